@@ -1,0 +1,50 @@
+"""Turn fiction into conversations and tune a chat model on them.
+
+Importing this package registers the PlatoK model with transformers and the `plato_fiction` builder with datasets.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from wrapt import register_post_import_hook
+
+from .errors import InputError
+
+if TYPE_CHECKING:
+    from .data import load_sessions
+    from .inference import Chatbot
+    from .model import PlatoKConfig, PlatoKForCausalLM, PlatoKModel, load_model
+    from .training import PlatoKTrainer
+
+__version__ = "0.1.0"
+__all__ = [
+    "Chatbot",
+    "InputError",
+    "PlatoKConfig",
+    "PlatoKForCausalLM",
+    "PlatoKModel",
+    "PlatoKTrainer",
+    "load_model",
+    "load_sessions",
+]
+
+_HOMES = {
+    "Chatbot": "inference",
+    "PlatoKConfig": "model",
+    "PlatoKForCausalLM": "model",
+    "PlatoKModel": "model",
+    "PlatoKTrainer": "training",
+    "load_model": "model",
+    "load_sessions": "data",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+
+
+# Each module registers itself when imported. Waiting for its library keeps torch out of `convert` and `--help`.
+register_post_import_hook(lambda _: import_module(".model", __name__), "transformers")
+register_post_import_hook(lambda _: import_module(".data.registration", __name__), "datasets")

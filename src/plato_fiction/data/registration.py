@@ -1,0 +1,1 @@
+"""Makes `load_dataset("plato_fiction", ...)` find the builder."""
