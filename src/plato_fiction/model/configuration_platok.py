@@ -1,0 +1,52 @@
+"""The PlatoK configuration. This file travels with checkpoints, so it imports nothing from plato_fiction."""
+
+from typing import Any
+
+from transformers import AutoConfig, PreTrainedConfig
+from transformers.configuration_utils import SubConfigSpec
+
+FORMAT_VERSION = 1
+CONTEXTS = ("bidirectional", "causal")
+
+
+class PlatoKConfig(PreTrainedConfig):
+    """A stock decoder, and what it takes to read turns from its token ids.
+
+    Args:
+        text_config: The backbone's own configuration.
+        context: With "bidirectional", everything before the last reply sees itself, as in a prefix LM. With "causal",
+            one pass trains all of a speaker's turns and a cache carries across turns.
+        header_ids: For each role, the token ids that open one of its turns. Role 0 replies.
+        turn_format: The same layout as text, from which the encoder and the chat template are made.
+        base_model: The name of the pretrained model that this one was converted from, if any.
+        format_version: The layout of the checkpoint. Every later release reads it.
+    """
+
+    model_type = "platok"
+    sub_configs_defaults = {"text_config": SubConfigSpec(config_class=AutoConfig, model_type="gpt_neox")}  # noqa: RUF012
+    keys_to_ignore_at_inference = ["cache"]  # noqa: RUF012
+
+    text_config: Any = None
+    context: str = "bidirectional"
+    header_ids: list[list[int]] | None = None
+    turn_format: dict[str, Any] | None = None
+    base_model: str | None = None
+    format_version: int = FORMAT_VERSION
+    tie_word_embeddings: bool = True
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        if self.format_version > FORMAT_VERSION:
+            raise ValueError(
+                f"This checkpoint has format version {self.format_version}, and this release reads up to "
+                f"{FORMAT_VERSION}. Upgrade plato-fiction."
+            )
+        if self.context not in CONTEXTS:
+            raise ValueError(f"context must be one of {CONTEXTS}, not {self.context!r}.")
+        super().__post_init__(**kwargs)
+        self.tie_word_embeddings = getattr(self.text_config, "tie_word_embeddings", False)
+        # Named up front, so that each Auto class finds its code whichever class saved the checkpoint.
+        self.auto_map = {
+            "AutoConfig": "configuration_platok.PlatoKConfig",
+            "AutoModel": "modeling_platok.PlatoKModel",
+            "AutoModelForCausalLM": "modeling_platok.PlatoKForCausalLM",
+        }

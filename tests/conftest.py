@@ -1,0 +1,37 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+os.environ.setdefault("HF_UPDATE_DOWNLOAD_COUNTS", "0")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+if "PYTEST_XDIST_WORKER" in os.environ:  # Workers already fill the cores.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
+settings.load_profile("seeded")
+
+
+def _save(folder, *parts):
+    for part in parts:
+        part.save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_base(tmp_path_factory):
+    """A folder with a plain, random ChatML model."""
+    import tiny
+
+    tokenizer = tiny.tokenizer(tiny.CHATML)
+    return _save(
+        tmp_path_factory.mktemp("tiny-base"), tiny.backbone(len(tokenizer), tie_word_embeddings=True), tokenizer
+    )
+
+
+@pytest.fixture(scope="session")
+def tiny_checkpoint(tmp_path_factory):
+    """A folder with a converted, random model that reads its context bidirectionally."""
+    import tiny
+
+    return _save(tmp_path_factory.mktemp("tiny-checkpoint"), *tiny.model())
