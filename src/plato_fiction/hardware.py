@@ -1,0 +1,28 @@
+"""What this machine is good at. Importing this loads torch."""
+
+import os
+import shutil
+from importlib.util import find_spec
+
+import torch
+
+
+def best_device() -> torch.device:
+    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+
+
+def has_fast_bf16(device: torch.device | str) -> bool:
+    """Whether the device multiplies bfloat16 natively. Where it is emulated, it is several times slower than float32."""
+    kind = torch.device(device).type
+    if kind == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return kind == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def can_compile(device: torch.device | str) -> bool:
+    """Whether the tools that `torch.compile` needs for the device are installed."""
+    kind = torch.device(device).type
+    if kind == "cuda":
+        compiler = shutil.which(os.environ.get("CC", "gcc"))
+        return bool(compiler and find_spec("triton")) and torch.cuda.get_device_capability() >= (7, 0)
+    return kind == "cpu" and shutil.which(os.environ.get("CXX", "g++")) is not None
