@@ -1,0 +1,108 @@
+"""Replies against the training books: do they sound like them, and do they copy from them?"""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from .. import data
+from ..errors import InputError
+from .packaged import REGISTERS, function_words, lines
+from .wording import words
+
+#: A reply copies when it has this many words in a row from the books.
+COPIED_WORDS = 12
+#: The samples of ordinary chat are small, so each is filled out with this many features at the books' own rates.
+PRIOR = 300
+
+_ENGLISH = re.compile(r"[a-z]+(?:'[a-z]+)?|[,;:—]")
+_KANA = re.compile("[ぁ-ゖ、。]")
+_JAPANESE = re.compile(f"{_KANA.pattern}|[一-鿿々ァ-ヶーA-Za-z0-9]+")
+# Who is spoken of follows from the question. Counting these would reward narrating.
+_PERSONS = frozenset("i me my you your he him his she her we us our they them their it".split())  # noqa: SIM905
+_QUOTES = tuple("\"“'‘「『")
+
+
+def style_features(text: str, language: str) -> list[str]:
+    """Function words and punctuation, with every content word blanked. In Japanese, pairs of them and of kana."""
+    grammar = function_words(language)
+    if language == "ja":
+        marks = [mark if mark in grammar or _KANA.match(mark) else "*" for mark in _JAPANESE.findall(text)]
+        return [first + second for first, second in pairwise(marks)]
+    tokens = _ENGLISH.findall(text.lower().replace("’", "'").replace("--", "—"))
+    return [token if token in grammar or not token[0].isalpha() else "*" for token in tokens if token not in _PERSONS]
+
+
+class Books:
+    """The passages of some books, in reading order."""
+
+    def __init__(self, passages: Iterable[str], *, language: str) -> None:
+        self.passages = list(passages)
+        self.language = language
+        if not self.passages:
+            raise InputError("the books to compare the replies with are empty")
+
+    @classmethod
+    def load(cls, paths: Sequence[str | Path]) -> "Books":
+        """Read files, folders or globs of fiction, as `convert` does."""
+        sessions = data.load_sessions(list(paths), "narration")
+        language = Counter(sessions["language"]).most_common(1)[0][0]
+        turns = sessions.with_format("arrow")["turns"].combine_chunks().flatten()
+        return cls(turns.field("text").to_pylist(), language="ja" if language == "ja" else "en")
+
+    def voice(self, reply: str) -> tuple[float, int]:
+        """Log-odds per 100 style features that a reply is from the books and not ordinary chat, and how many it has.
+
+        The reply's best fit among the books' speech and prose is set against its best fit among the registers of chat,
+        so that moving from an assistant's manner to small talk gains nothing.
+        """
+        features = style_features(reply, self.language)
+        if not features:
+            return 0.0, 0
+        bookish, ordinary = self._styles
+        odds = max(style.fit(features) for style in bookish) - max(style.fit(features) for style in ordinary)
+        return 100 * odds / len(features), len(features)
+
+    def copies(self, reply: str) -> bool:
+        runs = _hash_runs(words(reply))
+        return bool((np.searchsorted(self._runs, runs, "right") > np.searchsorted(self._runs, runs)).any())
+
+    @cached_property
+    def _runs(self) -> np.ndarray:
+        return np.sort(_hash_runs(word for passage in self.passages for word in words(passage)))
+
+    @cached_property
+    def _styles(self) -> tuple[list["_Style"], list["_Style"]]:
+        speech = self._count(passage for passage in self.passages if passage.startswith(_QUOTES))
+        whole = speech + self._count(passage for passage in self.passages if not passage.startswith(_QUOTES))
+        chats = [self._count(lines(self.language, register)) for register in REGISTERS]
+        chats.append(sum(chats, Counter()))
+        return [_Style(whole, whole), _Style(speech, whole)], [_Style(chat, whole) for chat in chats]
+
+    def _count(self, texts: Iterable[str]) -> Counter[str]:
+        return Counter(feature for text in texts for feature in style_features(text, self.language))
+
+
+class _Style:
+    """How often some texts use each feature, smoothed towards the books."""
+
+    def __init__(self, counts: Counter[str], books: Counter[str]) -> None:
+        self.counts, self.books = counts, books
+        self.total, self.share = counts.total() + PRIOR, PRIOR / (books.total() + PRIOR)
+
+    def fit(self, features: list[str]) -> float:
+        return sum(math.log((self.counts[f] + self.share * (self.books[f] + 0.5)) / self.total) for f in features)
+
+
+def _hash_runs(tokens: Iterable[str]) -> np.ndarray:
+    """One 64-bit hash for each run of COPIED_WORDS words: eight bytes a word, where a set would take a hundred."""
+    hashes = np.fromiter(map(hash, tokens), np.int64)
+    runs = np.zeros(max(len(hashes) - COPIED_WORDS + 1, 0), np.int64)
+    for offset in range(COPIED_WORDS):
+        runs = runs * 1_000_003 + hashes[offset : offset + len(runs)]
+    return runs

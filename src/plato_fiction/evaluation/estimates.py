@@ -1,0 +1,79 @@
+"""Means over contexts, with bootstrap intervals."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from ..errors import InputError
+
+RESAMPLES = 2000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    @property
+    def sign(self) -> int:
+        """1 or -1 if the whole interval is on that side of zero, else 0."""
+        return (self.low > 0) - (self.high < 0)
+
+
+@dataclass(frozen=True)
+class Measure:
+    """One metric of one model, context by context. Replies to one context are not independent, so they stay together."""
+
+    contexts: list[Hashable]
+    sums: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def of(
+        cls, contexts: Iterable[Hashable], values: Iterable[float], weights: Iterable[float] | None = None
+    ) -> "Measure":
+        """Gather one value for each reply under the reply's context."""
+        contexts = list(contexts)
+        places = {context: place for place, context in enumerate(sorted(set(contexts), key=str))}
+        index = [places[context] for context in contexts]
+        weight = np.ones(len(index)) if weights is None else np.fromiter(weights, float)
+        return cls(list(places), np.bincount(index, np.fromiter(values, float) * weight), np.bincount(index, weight))
+
+    @property
+    def values(self) -> np.ndarray:
+        """The mean for each of `contexts`."""
+        return _ratio(self.sums, self.weights)
+
+    def estimate(self) -> Estimate:
+        return _interval(self._resample())
+
+    def minus(self, other: "Measure") -> Estimate:
+        """The paired difference: both models are resampled on the same contexts."""
+        if self.contexts != other.contexts:
+            raise InputError("models can only be compared on the same contexts")
+        return _interval(self._resample() - other._resample())
+
+    def _resample(self) -> np.ndarray:
+        counts = _draws(len(self.contexts))
+        return _ratio(counts @ self.sums, counts @ self.weights)
+
+
+@lru_cache(maxsize=4)
+def _draws(size: int) -> np.ndarray:
+    """How often each resample draws each context. The first row is the sample itself."""
+    counts = np.random.default_rng(0).multinomial(size, np.full(size, 1 / size), RESAMPLES)
+    return np.vstack([np.ones(size), counts])
+
+
+def _ratio(sums: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return sums / np.where(weights > 0, weights, 1)
+
+
+def _interval(means: np.ndarray) -> Estimate:
+    low, high = np.percentile(means[1:], [2.5, 97.5])
+    return Estimate(float(means[0]), float(low), float(high))

@@ -1,0 +1,75 @@
+"""The two automatic judges, both a sentence encoder: is a reply on the topic, and does it fit its context?"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..data.topics import embed
+from .packaged import REGISTERS, lines
+from .wording import Reading
+
+#: English is judged by another encoder than the one that selects passages, which would flatter its own choices.
+ENCODERS = {
+    "en": "sentence-transformers/all-MiniLM-L12-v2",
+    "ja": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+}
+#: A text is on the topic when it is this many standard deviations nearer to it than ordinary replies are.
+TRIGGER_AT = 2.5
+#: For coherence 1 and 2, the share of other contexts that a reply must fit worse than its own.
+COHERENT_AT = (0.6, 0.9)
+
+
+class Judge:
+    """Judges texts in one language, and encodes each only once."""
+
+    def __init__(self, language: str, encoder: str | None = None) -> None:
+        self.language = language
+        self.encoder = encoder or ENCODERS[language]
+        ordinary = [line for register in REGISTERS for line in lines(language, register)]
+        vectors = embed(ordinary, self.encoder)
+        # All chat shares a direction. Without it, what is left is what a text is about.
+        self._centre = vectors.mean(axis=0)
+        self._ordinary = _unit(vectors - self._centre)
+        self._vectors: dict[str, np.ndarray] = {}
+
+    def nearness(self, texts: Sequence[str], topic: str) -> np.ndarray:
+        """Each text's similarity to `topic`, in deviations above ordinary replies: one scale for every topic."""
+        direction = self._embed([topic])[0]
+        # The median and its deviation ignore the few ordinary replies that happen to be on the topic.
+        ordinary = self._ordinary @ direction
+        middle = np.median(ordinary)
+        spread = 1.4826 * np.median(np.abs(ordinary - middle))
+        return (self._embed(texts) @ direction - middle) / max(spread, 1e-6)
+
+    def triggers(self, readings: Sequence[Reading], topic: str) -> np.ndarray:
+        near = self.nearness([reading.own for reading in readings], topic) > TRIGGER_AT
+        return near & np.array([reading.is_prose for reading in readings], bool)
+
+    def fit(self, readings: Sequence[Reading], contexts: Sequence[Sequence[str]]) -> np.ndarray:
+        """For each reply, the share of other contexts that it fits worse than its own.
+
+        The others include every context given here, so a stock answer on the topic fits its own no better than chance.
+        """
+        everyday = [(prompt,) for prompt in lines(self.language, "prompts")]
+        places = {turns: place for place, turns in enumerate(dict.fromkeys([*map(tuple, contexts), *everyday]))}
+        last_turns = self._embed([turns[-1] for turns in places])
+        vectors = _unit(last_turns + self._embed([" ".join(turns[-3:]) for turns in places]))
+        shares = np.zeros(len(readings))
+        for row, reply in enumerate(self._embed([reading.own for reading in readings])):
+            if readings[row].own:
+                similarity = vectors @ reply
+                shares[row] = (similarity < similarity[places[tuple(contexts[row])]]).sum() / (len(places) - 1)
+        return shares
+
+    def coherence(self, readings: Sequence[Reading], contexts: Sequence[Sequence[str]]) -> np.ndarray:
+        """The paper's 0, 1 or 2 for each reply."""
+        return np.digitize(self.fit(readings, contexts), COHERENT_AT)
+
+    def _embed(self, texts: Sequence[str]) -> np.ndarray:
+        if new := [text for text in dict.fromkeys(texts) if text not in self._vectors]:
+            self._vectors.update(zip(new, _unit(embed(new, self.encoder) - self._centre), strict=True))
+        return np.array([self._vectors[text] for text in texts]).reshape(len(texts), len(self._centre))
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)

@@ -1,0 +1,44 @@
+"""Telling a story instead of answering: speech tags, and third-person prose in the past tense."""
+
+import re
+
+_SAID = (
+    "said|asked|cried|replied|answered|exclaimed|whispered|muttered|murmured|shouted|continued|added|returned|observed"
+)
+_WHO = r"(?:he|she|I|they|the \w+|(?:M\w{1,3}\.? )?[A-Z]\w+)"
+_SPEECH_TAG = re.compile(
+    rf"""[,!?]["”'’] (?:(?:{_SAID}) {_WHO}|{_WHO} (?:{_SAID}))\b"""
+    rf"""|[,!?] (?:{_SAID}) (?:he|she|I)[,.;]"""
+    r"|」[、\s]*と[^。「」]{0,30}?(?:[言云い]った|[言云]いました|答えた|[聞訊]いた|尋ねた|叫んだ|笑った|呟いた)(?:。|$)"
+)
+_QUOTED = re.compile(r'“[^“”]*”|"[^"]*"|「[^「」]*」')
+
+_ADDRESS = re.compile(r"\?|\b(?:you|your|I|me|my|we|our|us)\b", re.IGNORECASE)
+_CHARACTER = re.compile(r"\b(?:he|she|his|her|him)\b", re.IGNORECASE)
+_PRESENT = re.compile(r"\b(?:is|are|has|does|will|can|isn't|doesn't|(?:he|she|it|that)['’]s)\b", re.IGNORECASE)
+_PAST = re.compile(
+    r"\b(?:[a-z]{2,}[a-df-z]ed|was|were|had|did|could|said|went|came|saw|took|made|felt|knew|thought|stood|sat|gave|"
+    r"found|began|spoke|told|heard|left|fell|rose|held|drew|ran|lay|grew|threw|kept|became|brought|shook)\b"
+)
+
+_JA_ADDRESS = re.compile(r"[？?！!]|(?:です|ます|でした|ました|ません|ね|よ|な|か|わ|さい|う)(?:。|$)")
+_JA_CHARACTER = re.compile(
+    r"(?:^|[。、\s])(?!私|僕|俺|自分|今|昨|去|先[日週月]|最|昔|以前)[一-鿿々ァ-ヶー]{1,8}(?:さん|たち|達)?[はがも]"
+)
+_JA_PAST = re.compile(r"(?:た|[んい]だ|である)。")
+
+
+def narrates(reply: str) -> bool:
+    """Whether a reply is story prose. A speaker's own anecdote ("I went on deck") is conversation.
+
+    >>> narrates("She turned away and said nothing."), narrates("She was right, you know.")
+    (True, False)
+    """
+    if _SPEECH_TAG.search(reply):
+        return True
+    prose = _QUOTED.sub(" ", reply).strip()
+    if _JA_PAST.search(prose):
+        return len(prose) >= 15 and bool(_JA_CHARACTER.search(prose)) and not _JA_ADDRESS.search(prose)
+    if _ADDRESS.search(prose) or not _CHARACTER.search(prose):
+        return False
+    return len(_PAST.findall(prose)) >= 2 + 2 * len(_PRESENT.findall(prose))
