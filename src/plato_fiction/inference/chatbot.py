@@ -1,0 +1,155 @@
+"""Conversations in, ranked replies out."""
+
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+from transformers import PreTrainedTokenizerBase
+
+from ..errors import InputError
+from ..hardware import best_device, has_fast_bf16
+from ..model import ChatEncoder, PlatoKConfig, PlatoKForCausalLM, load_model
+from ..sessions import ASSISTANT, SYSTEM, USER, Message
+from .decoder import Decoder
+from .ranking import Candidate, rank
+from .sampling import Draft, Sampling, draw
+
+#: A list of chat messages, or the text of a single one from the user.
+Conversation = Sequence[Message] | str
+
+
+class Chatbot:
+    """Replies as PLATO does: it draws several candidates from the top k tokens and ranks them."""
+
+    def __init__(self, model: PlatoKForCausalLM, tokenizer: PreTrainedTokenizerBase) -> None:
+        if not isinstance(model.config, PlatoKConfig):
+            raise InputError("Chatbot takes a PlatoK model. Open any other with Chatbot.from_pretrained or load_model.")
+        self.model = model
+        self.tokenizer = tokenizer
+        self.encoder = ChatEncoder(tokenizer, model.config)
+
+    @classmethod
+    def from_pretrained(
+        cls, name_or_path: str | Path, *, device: torch.device | str | None = None, dtype: torch.dtype | None = None
+    ) -> Self:
+        """Open a folder or Hub model: tuned, plain or an adapter. The device and dtype default to the fastest here."""
+        device = device or best_device()
+        dtype = dtype or (torch.bfloat16 if has_fast_bf16(device) else torch.float32)
+        model, tokenizer = load_model(name_or_path, dtype=dtype)
+        return cls(model.to(device), tokenizer)
+
+    def reply(
+        self,
+        messages: Conversation,
+        candidates: int = 20,
+        max_new_tokens: int = 64,
+        *,
+        seed: int | None = None,
+        **options: Any,
+    ) -> str:
+        """The best of `candidates` replies. The options are those of `candidates()`."""
+        [ranked] = self.candidates(
+            [messages], candidates=candidates, max_new_tokens=max_new_tokens, seed=seed, **options
+        )
+        return ranked[0].text
+
+    def candidates(
+        self,
+        conversations: Sequence[Conversation],
+        *,
+        candidates: int = 1,
+        max_new_tokens: int = 64,
+        seed: int | None = 0,
+        system: str | None = None,
+        top_k: int = 10,
+        temperature: float = 1.0,
+    ) -> list[list[Candidate]]:
+        """Draw replies to each conversation, and return them best first.
+
+        Args:
+            conversations: Any number of them. A message's `name` tells the users of a group chat apart.
+            seed: The same seed gives the same replies. None gives new ones each time.
+            system: A system prompt, put before any that a conversation has.
+            temperature: 0 always takes the likeliest token.
+        """
+        sampling = Sampling(candidates=candidates, max_new_tokens=max_new_tokens, top_k=top_k, temperature=temperature)
+        chats = [_checked(conversation, system) for conversation in conversations]
+        prompts = [self._prompt(chat, max_new_tokens) for chat in chats]
+        ranked: list[list[Candidate]] = [[] for _ in chats]
+        for batch in self._batches(prompts, sampling):
+            [drafts] = deque(self._draw({index: prompts[index] for index in batch}, sampling, seed), maxlen=1)
+            for row, index in enumerate(batch):
+                drawn = map(self._candidate, drafts[row * candidates : (row + 1) * candidates])
+                ranked[index] = rank(drawn, (message["content"] for message in chats[index]))
+        return ranked
+
+    def stream(
+        self,
+        messages: Conversation,
+        *,
+        max_new_tokens: int = 64,
+        seed: int | None = None,
+        system: str | None = None,
+        top_k: int = 10,
+        temperature: float = 1.0,
+    ) -> Iterator[str]:
+        """Yield a single candidate piece by piece, as it is written."""
+        sampling = Sampling(candidates=1, max_new_tokens=max_new_tokens, top_k=top_k, temperature=temperature)
+        sent = 0
+        for [draft] in self._draw({0: self._prompt(_checked(messages, system), max_new_tokens)}, sampling, seed):
+            if piece := self._text(draft.tokens)[sent:]:
+                sent += len(piece)
+                yield piece
+
+    def _prompt(self, messages: list[Message], max_new_tokens: int) -> list[int]:
+        # However long the reply may be, the conversation keeps half of what the model can read.
+        limit = self.encoder.max_length
+        return self.encoder.encode_prompt(messages, max_length=max(limit - max_new_tokens, limit // 2))
+
+    def _batches(self, prompts: list[list[int]], sampling: Sampling) -> Iterator[list[int]]:
+        order = sorted(range(len(prompts)), key=lambda index: -len(prompts[index]))
+        while order:
+            size = max(1, 16384 // (sampling.candidates * (len(prompts[order[0]]) + sampling.max_new_tokens)))
+            yield order[:size]
+            order = order[size:]
+
+    def _draw(self, prompts: dict[int, list[int]], sampling: Sampling, seed: int | None) -> Iterator[list[Draft]]:
+        """Draw for prompts that are keyed by their place in the caller's list, which picks their random numbers."""
+        steps = min(sampling.max_new_tokens, self.encoder.max_length - max(map(len, prompts.values())))
+        generators = [np.random.default_rng(None if seed is None else [seed % 2**64, index]) for index in prompts]
+        chances = np.stack([rng.random((steps, sampling.candidates), dtype=np.float32).T for rng in generators])
+        with torch.inference_mode():
+            decoder = Decoder(self.model.eval(), list(prompts.values()))
+        return draw(decoder, torch.from_numpy(chances), sampling, self.model.generation_config)
+
+    def _candidate(self, draft: Draft) -> Candidate:
+        score = draft.log_probability / (len(draft.tokens) + draft.finished)
+        return Candidate(self._text(draft.tokens), score, draft.finished)
+
+    def _text(self, tokens: list[int]) -> str:
+        """Decode the whole characters. One that has only some of its bytes yet is left out."""
+        text = self.tokenizer.decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False)
+        if text.endswith("\ufffd"):
+            # Some tokenizers then also lose the characters before it, until its bytes (three at most) are cut off.
+            shorter = [tokens[:-cut] for cut in (1, 2, 3)]
+            texts = self.tokenizer.decode(shorter, skip_special_tokens=True, clean_up_tokenization_spaces=False)
+            text = max((text.rstrip("\ufffd") for text in [text, *texts]), key=len)
+        return text.strip()
+
+
+def _checked(conversation: Conversation, system: str | None) -> list[Message]:
+    messages: list[Message] = [{"role": SYSTEM, "content": system}] if system else []
+    if isinstance(conversation, str):
+        return [*messages, {"role": USER, "content": conversation}]
+    for message in conversation:
+        if not isinstance(message, Mapping) or not isinstance(message.get("content"), str):
+            raise InputError(f'A message looks like {{"role": "user", "content": "Hello"}}, not {message!r:.80}.')
+        if message.get("role") not in (SYSTEM, USER, ASSISTANT):
+            raise InputError(
+                f"A message's role is system, user or assistant, not {message.get('role')!r}. "
+                'Put a speaker\'s name under "name".'
+            )
+    return [*messages, *conversation]
