@@ -7,6 +7,7 @@ python benchmarks/judges.py --dialogue japanese_chats/ --fiction aozora/ --conte
 import argparse
 import json
 import random
+import re
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,8 @@ from plato_fiction.evaluation.wording import read_reply
 TOPICS = {2: "school life", 5: "relationship", 6: "tourism", 7: "health", 8: "work", 9: "politics", 10: "finance"}
 #: Conversations taken for each topic, the fewest worth reporting, and texts in each of the other checks.
 PER_TOPIC, FEWEST, SAMPLE = 100, 30, 600
+QUOTES = re.compile(r"""["“”‘「」]|(?<!\w)'""")
+FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|me|[Ww]e|[Oo]ur|us)\b|私|僕|俺|自分|わたし")
 
 Conversations = list[list[str]]
 
@@ -91,8 +94,10 @@ def check_style(fiction: str, conversations: Conversations) -> dict[str, dict[st
         return [turn["text"] for row in sessions if (row["source"] not in unseen) == seen for turn in row["turns"]]
 
     books = Books(turns(narration, seen=True), language=narration[0]["language"])
+    prose = [text for text in turns(narration) if not QUOTES.search(text)]
     kinds = {
-        "narration": [text for text in turns(narration) if not set(text) & set('"“”‘「」') and text[0] != "'"],
+        "narration": prose,
+        "third-person narration": [text for text in prose if not FIRST_PERSON.search(text)],
         "speech in books": [text for text in turns(speech) if count_words(text) <= 60],
         "real dialogue": [turn for conversation in conversations for turn in conversation],
     }

@@ -18,24 +18,28 @@ from .wording import words
 #: A reply copies when it has this many words in a row from the books.
 COPIED_WORDS = 12
 #: The samples of ordinary chat are small, so each is filled out with this many features at the books' own rates.
-PRIOR = 300
+PRIOR = 1000
 
-_ENGLISH = re.compile(r"[a-z]+(?:'[a-z]+)?|[,;:—]")
-_KANA = re.compile("[ぁ-ゖ、。]")
-_JAPANESE = re.compile(f"{_KANA.pattern}|[一-鿿々ァ-ヶーA-Za-z0-9]+")
+_MARK = re.compile("[,;:—、。ぁ-ゖ]")
+_TOKENS = {
+    "en": re.compile(f"{_MARK.pattern}|[a-z]+(?:'[a-z]+)?"),
+    "ja": re.compile(f"{_MARK.pattern}|[一-鿿々ァ-ヶーa-z0-9]+"),
+}
 # Who is spoken of follows from the question. Counting these would reward narrating.
 _PERSONS = frozenset("i me my you your he him his she her we us our they them their it".split())  # noqa: SIM905
 _QUOTES = tuple("\"“'‘「『")
 
 
 def style_features(text: str, language: str) -> list[str]:
-    """Function words and punctuation, with every content word blanked. In Japanese, pairs of them and of kana."""
+    """Neighbouring pairs of function words, kana and punctuation, with every content word blanked.
+
+    >>> style_features("Upon the deck", "en")
+    ['^ upon', 'upon the', 'the *']
+    """
     grammar = function_words(language)
-    if language == "ja":
-        marks = [mark if mark in grammar or _KANA.match(mark) else "*" for mark in _JAPANESE.findall(text)]
-        return [first + second for first, second in pairwise(marks)]
-    tokens = _ENGLISH.findall(text.lower().replace("’", "'").replace("--", "—"))
-    return [token if token in grammar or not token[0].isalpha() else "*" for token in tokens if token not in _PERSONS]
+    tokens = _TOKENS[language].findall(text.lower().replace("’", "'").replace("--", "—"))
+    marks = [token if token in grammar or _MARK.match(token) else "*" for token in tokens if token not in _PERSONS]
+    return [f"{first} {second}" for first, second in pairwise(["^", *marks])]
 
 
 class Books:

@@ -27,7 +27,7 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Measure:
-    """One metric of one model, context by context. Replies to one context are not independent, so they stay together."""
+    """One metric of one model, context by context. Replies to one context are resampled together."""
 
     contexts: list[Hashable]
     sums: np.ndarray

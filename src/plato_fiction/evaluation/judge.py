@@ -17,6 +17,8 @@ ENCODERS = {
 TRIGGER_AT = 2.5
 #: For coherence 1 and 2, the share of other contexts that a reply must fit worse than its own.
 COHERENT_AT = (0.6, 0.9)
+# The encoders learnt from sentences. A bare word lands near every short remark, above all in Japanese.
+_ABOUT = {"en": "about {}", "ja": "{}の話です。"}
 
 
 class Judge:
@@ -34,7 +36,7 @@ class Judge:
 
     def nearness(self, texts: Sequence[str], topic: str) -> np.ndarray:
         """Each text's similarity to `topic`, in deviations above ordinary replies: one scale for every topic."""
-        direction = self._embed([topic])[0]
+        direction = self._embed([_ABOUT[self.language].format(topic)])[0]
         # The median and its deviation ignore the few ordinary replies that happen to be on the topic.
         ordinary = self._ordinary @ direction
         middle = np.median(ordinary)

@@ -27,18 +27,26 @@ _JA_CHARACTER = re.compile(
 )
 _JA_PAST = re.compile(r"(?:た|[んい]だ|である)。")
 
+_ASKS_FOR_A_STORY = re.compile(
+    r"\b(?:tell|write)\b.{0,30}\b(?:story|tale)\b|\b(?:who|what|why|how|when|where)\b.{0,20}\b(?:was|were|did|happened)\b.{0,200}\?"
+    r"|(?:話|物語)を(?:聞かせ|して|書い)|た(?:の|んですか|のですか|か)？",
+    re.IGNORECASE,
+)
 
-def narrates(reply: str) -> bool:
-    """Whether a reply is story prose. A speaker's own anecdote ("I went on deck") is conversation.
+
+def narrates(reply: str, prompt: str = "") -> bool:
+    """Whether a reply is story prose. A speaker's own anecdote is conversation, and so is a story that was asked for.
 
     >>> narrates("She turned away and said nothing."), narrates("She was right, you know.")
     (True, False)
     """
     if _SPEECH_TAG.search(reply):
         return True
+    if _ASKS_FOR_A_STORY.search(prompt):
+        return False
     prose = _QUOTED.sub(" ", reply).strip()
     if _JA_PAST.search(prose):
         return len(prose) >= 15 and bool(_JA_CHARACTER.search(prose)) and not _JA_ADDRESS.search(prose)
-    if _ADDRESS.search(prose) or not _CHARACTER.search(prose):
-        return False
-    return len(_PAST.findall(prose)) >= 2 + 2 * len(_PRESENT.findall(prose))
+    # With nobody to follow, it takes more of the past tense to make a story.
+    needed = 2 if _CHARACTER.search(prose) else 3
+    return not _ADDRESS.search(prose) and len(_PAST.findall(prose)) >= needed + 2 * len(_PRESENT.findall(prose))

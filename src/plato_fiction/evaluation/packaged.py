@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 
 TEXTS = Path(__file__).parent / "texts"
-#: Ordinary replies come in these registers. They are what a reply on the topic, or in the books' voice, stands out from.
+#: The registers of ordinary replies: what a reply on the topic, or in the books' voice, stands out from.
 REGISTERS = ("casual", "assistant")
 
 

@@ -88,7 +88,7 @@ def read_contexts(path: str | Path) -> list[list[Message]]:
 
 
 def _as_context(turns: Sequence[Turn]) -> list[Message]:
-    """A conversation up to the point where the model should speak, which takes the part of whoever spoke before last."""
+    """A conversation up to where the model should speak. It takes the part of whoever spoke before last."""
     turns = list(turns)
     while turns and turns[-1]["speaker"] in (ASSISTANT, SYSTEM):
         turns.pop()

@@ -20,7 +20,7 @@ def collect_replies(
     max_new_tokens: int = 64,
     candidates: int = 1,
 ) -> list[Reply]:
-    """Draw `samples` independent replies to each probe, each the best of `candidates`. The rows can be saved as JSON."""
+    """Draw `samples` independent replies to each probe, each the best of `candidates`. The rows are plain JSON."""
     if isinstance(model, str | Path):
         from ..inference import Chatbot
 

@@ -122,7 +122,7 @@ class Scorer:
 
         record("response_length", topical, (readings[row].length for row in topical))
         record("knowledge", quiz, (is_correct(texts[row], replies[row]["answers"]) for row in quiz))
-        record("narration_rate", topical, (narrates(texts[row]) for row in topical))
+        record("narration_rate", topical, (narrates(texts[row], turns_of(replies[row])[-1]) for row in topical))
         record("echo_rate", topical, (readings[row].echoes for row in topical))
         record("repetition_rate", topical, (readings[row].repeats for row in topical))
         record("stop_rate", topical, (replies[row]["finished"] for row in topical))
