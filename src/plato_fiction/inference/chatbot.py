@@ -13,9 +13,12 @@ from ..errors import InputError
 from ..hardware import best_device, has_fast_bf16
 from ..model import ChatEncoder, PlatoKConfig, PlatoKForCausalLM, load_model
 from ..sessions import ASSISTANT, SYSTEM, USER, Message
+from .batching import batches
 from .decoder import Decoder
 from .ranking import Candidate, rank
 from .sampling import Draft, Sampling, draw
+from .shared_context import ATTENTION, SharedDecoder, StaticDecoder, can_share_context
+from .twin import fingerprint, make_twin
 
 #: A list of chat messages, or the text of a single one from the user.
 Conversation = Sequence[Message] | str
@@ -30,6 +33,7 @@ class Chatbot:
         self.model = model
         self.tokenizer = tokenizer
         self.encoder = ChatEncoder(tokenizer, model.config)
+        self._fingerprint: tuple[object, ...] = ()
 
     @classmethod
     def from_pretrained(
@@ -79,7 +83,7 @@ class Chatbot:
         chats = [_checked(conversation, system) for conversation in conversations]
         prompts = [self._prompt(chat, max_new_tokens) for chat in chats]
         ranked: list[list[Candidate]] = [[] for _ in chats]
-        for batch in self._batches(prompts, sampling):
+        for batch in batches(self.model, [len(prompt) for prompt in prompts], sampling, self.encoder.max_length):
             [drafts] = deque(self._draw({index: prompts[index] for index in batch}, sampling, seed), maxlen=1)
             for row, index in enumerate(batch):
                 drawn = map(self._candidate, drafts[row * candidates : (row + 1) * candidates])
@@ -109,21 +113,22 @@ class Chatbot:
         limit = self.encoder.max_length
         return self.encoder.encode_prompt(messages, max_length=max(limit - max_new_tokens, limit // 2))
 
-    def _batches(self, prompts: list[list[int]], sampling: Sampling) -> Iterator[list[int]]:
-        order = sorted(range(len(prompts)), key=lambda index: -len(prompts[index]))
-        while order:
-            size = max(1, 16384 // (sampling.candidates * (len(prompts[order[0]]) + sampling.max_new_tokens)))
-            yield order[:size]
-            order = order[size:]
-
     def _draw(self, prompts: dict[int, list[int]], sampling: Sampling, seed: int | None) -> Iterator[list[Draft]]:
         """Draw for prompts that are keyed by their place in the caller's list, which picks their random numbers."""
-        steps = min(sampling.max_new_tokens, self.encoder.max_length - max(map(len, prompts.values())))
+        longest = max(map(len, prompts.values()))
+        steps = sampling.steps(self.encoder.max_length - longest)
         generators = [np.random.default_rng(None if seed is None else [seed % 2**64, index]) for index in prompts]
         chances = np.stack([rng.random((steps, sampling.candidates), dtype=np.float32).T for rng in generators])
-        with torch.inference_mode():
-            decoder = Decoder(self.model.eval(), list(prompts.values()))
+        decoder = self._decoder(list(prompts.values()), longest + steps)
         return draw(decoder, torch.from_numpy(chances), sampling, self.model.generation_config)
+
+    @torch.inference_mode()
+    def _decoder(self, prompts: list[list[int]], length: int) -> Decoder:
+        if not can_share_context(self.model, length):
+            return Decoder(self.model.eval(), prompts)
+        if (current := fingerprint(self.model)) != self._fingerprint:
+            self._twin, self._fingerprint = make_twin(self.model, ATTENTION), current
+        return (StaticDecoder if self.model.device.type == "cuda" else SharedDecoder)(self._twin, prompts)
 
     def _candidate(self, draft: Draft) -> Candidate:
         score = draft.log_probability / (len(draft.tokens) + draft.finished)

@@ -1,0 +1,48 @@
+"""Grouping prompts so that little is padding and memory stays bounded."""
+
+from collections.abc import Iterator, Sequence
+
+import torch
+
+from ..model import PlatoKForCausalLM
+from .sampling import Sampling
+from .shared_context import can_share_context
+
+#: What one batch may take besides the weights: bytes on a CPU, and a share of the memory of a GPU.
+CPU_BYTES = 2**30
+GPU_SHARE = 1 / 32
+#: A CPU pays for every padded token, so there a prompt joins a batch only if it is nearly as long as the longest.
+_MAX_CPU_PADDING = 48
+
+
+def batches(model: PlatoKForCausalLM, lengths: Sequence[int], sampling: Sampling, limit: int) -> Iterator[list[int]]:
+    """Yield indices into `lengths`, longest prompts first. Prompt and reply together never exceed `limit` tokens."""
+    on_gpu = model.device.type == "cuda"
+    budget = torch.cuda.get_device_properties(model.device).total_memory * GPU_SHARE if on_gpu else CPU_BYTES
+    padding = limit if on_gpu else _MAX_CPU_PADDING
+    batch: list[int] = []
+    for index in sorted(range(len(lengths)), key=lambda index: -lengths[index]):
+        if batch:
+            longest = lengths[batch[0]]
+            steps = sampling.steps(limit - longest)
+            if (
+                (len(batch) + 1) * _bytes_needed(model, longest, steps, sampling.candidates) > budget
+                or longest - lengths[index] > padding
+                or sampling.steps(limit - lengths[index]) != steps
+            ):
+                yield batch
+                batch = []
+        batch.append(index)
+    if batch:
+        yield batch
+
+
+def _bytes_needed(model: PlatoKForCausalLM, length: int, steps: int, candidates: int) -> int:
+    """An estimate for one conversation: its keys and values, reading its prompt, and its logits."""
+    config = model.config.text_config
+    heads = config.num_attention_heads
+    width = getattr(config, "head_dim", None) or config.hidden_size // heads
+    per_token = 2 * config.num_hidden_layers * (getattr(config, "num_key_value_heads", None) or heads) * width
+    copies = 1 if can_share_context(model, length + steps) else candidates
+    cache = per_token * (copies * length + candidates * steps)
+    return 4 * (cache + length * (16 * config.hidden_size + length) + 3 * candidates * config.vocab_size)
