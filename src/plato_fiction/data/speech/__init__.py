@@ -1,23 +1,40 @@
-"""Mine what the characters of a book say."""
+"""Mine what the characters of a book say.
 
-import re
+`quotes` finds quotations, `utterances` gathers them with the clues that `english` or `japanese` read from the
+narration, and `speakers` deals them to speakers. `plays` reads scripts, which name their speakers.
+"""
+
 from collections.abc import Iterator, Sequence
+from itertools import chain
+
+from .english import English
+from .japanese import Japanese
+from .plays import read_script
+from .quotes import split_brackets, split_quotes
+from .speakers import attribute
+from .utterances import Language, find_scenes
 
 __all__ = ["mine_speech"]
 
-_QUOTE = re.compile(r'["“]([^"“”]+)["”]|「([^「」]+)」')
-
 
 def mine_speech(chapters: Sequence[Sequence[str]], language: str) -> Iterator[tuple[int, list[tuple[str, str]]]]:
-    """Yield (chapter index, [(speaker, text), ...]) for each conversation of a book, in reading order."""
-    joiner = "" if language == "ja" else " "
-    for index, paragraphs in enumerate(chapters):
-        turns: list[tuple[str, str]] = []
-        for paragraph in [*paragraphs, ""]:
-            if quotes := _QUOTE.findall(paragraph):
-                text = joiner.join(western or japanese for western, japanese in quotes)
-                turns.append((f"Speaker {len(turns) % 2 + 1}", text))
-                continue
-            if len(turns) > 1:
-                yield index, turns
-            turns = []
+    """Yield (chapter index, [(speaker, text), ...]) for each conversation of one book, in reading order.
+
+    Chapters are lists of unwrapped paragraphs, in which "* * *" is a scene break. A conversation has at least two
+    turns, and no speaker has two in a row.
+
+    >>> list(mine_speech([['"Tea," said Ann, "or coffee?"', '"Tea, please," Bob said.', '"Good."']], "en"))
+    [(0, [('Ann', 'Tea, or coffee?'), ('Bob', 'Tea, please.'), ('Ann', 'Good.')])]
+    """
+    reader: Language
+    if language == "ja":
+        book = [split_brackets(chapter) for chapter in chapters]
+        reader = Japanese(chain.from_iterable(book))
+    else:
+        book = list(split_quotes(chapters))
+        reader = English(chain.from_iterable(book))
+    for index, (paragraphs, parts) in enumerate(zip(chapters, book, strict=True)):
+        conversations = read_script(paragraphs, reader.space) or (
+            turns for scene in find_scenes(parts, reader) for turns in attribute(scene, reader)
+        )
+        yield from ((index, turns) for turns in conversations if len(turns) > 1)

@@ -1,0 +1,116 @@
+"""What English narration tells about who is speaking."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from .english_cast import learn_cast
+from .people import NOBODY, Mention
+from .quotes import Parts
+
+_NOT_A_NAME = (
+    r"(?:I|He|She|It|We|They|You|The|An?|His|Her|My|Our|Their|This|That|These|Those|There|Then|But|And|So|Yet|Now|When"
+    r"|As|At|In|On|With|After|For|If|No|One|(?:Some|Every|No)(?:one|body|thing)?|What|Here|All|Both|Presently)\b"
+)
+_WORD = r"(?:[OD]['’])?[A-ZÀ-Þ][^\W\d_]++(?:-[^\W\d_]++){0,2}+"
+_NAME = (
+    rf"(?!{_NOT_A_NAME})(?:(?:Mrs?|Ms|Dr|St|Mme|Mlle|M|Capt|Col|Prof)\. )?+"
+    rf"{_WORD}(?: (?:de |van |von )?(?!{_NOT_A_NAME}){_WORD}){{0,2}}+"
+)
+_ADJECTIVE = "(?:old|young|little|poor|good|other|elder|younger|first|second|third|tall|fat)"
+_PERSON = (
+    rf"(?P<who>(?:I|[Hh]e|[Ss]he)\b|(?:(?:[Tt]he|{_ADJECTIVE}) )?{_NAME}"
+    rf"|(?:[Tt]he|[Hh]is|[Hh]er|[Mm]y|[Oo]ur|[Tt]heir|[Aa]n?) (?:{_ADJECTIVE} ){{0,2}}[a-z]++(?:-[a-z]++)?+)(?!['’]s\b)"
+)
+# Right after a quotation, nearly any verb in the past tense is a way of speaking.
+_VERB = (
+    r"(?:said|[a-z]++(?<=ed)|says?|began|went on|spoke|told|sang|quoth|(?:put|broke|cut|burst) (?:in|out)"
+    r"|asks?|answers?|repl(?:y|ies)|cries|adds|whispers|shouts|tells?|continues)\b"
+)
+_START = r"[\s,;(—–-]*+"
+_VERB_FIRST = re.compile(rf"{_START}(?:[a-z]++(?<=ly) )?{_VERB}(?: (?:in|out|up))? {_PERSON}")
+_PERSON_FIRST = re.compile(rf"{_START}{_PERSON} (?:(?:had|would|then|now|at last|[a-z]++(?<=ly)) ){{0,2}}{_VERB}")
+_SUBJECT = re.compile(
+    rf"{_START}(?:(?:But|And|So|Then|Now|Here|At last|At length|[A-Z][a-z]++(?<=ly)),? "
+    rf"|(?:After|As|At|In|On|With|When|For|[A-Z][a-z]++(?<=ing))\b[^,.]{{0,60}}+, )?{_PERSON}"
+)
+_SENTENCE_END = re.compile(r"[.!?](?<!\bMr.)(?<!\bMrs.)(?<!\b[DS][rt].)(?<!\b[A-Z].) ++(?=[A-Z])")
+_ADDRESS = re.compile(r", (?:my )?(?:dear(?:est)? )?([A-Z](?:rs?\. [A-Z])?[a-z]++(?: [A-Z][a-z]++)?)(?=[,.?!;]|$)")
+_SAYS = re.compile(r"\b(?:said|says?|saying|cried|asked|answered|replied|added|exclaimed|whispered|shouted) $")
+_THINKS = re.compile(r"\W{0,3}(?:\w{1,20} )?thought\b")
+_GOES_ON = re.compile("continued|added|went on|resumed|pursued")
+_REPLIES = re.compile(r"\W{0,3}(?:[\w.]{1,20} ){0,2}(?:replied|answered|retorted|rejoined)")
+_ANSWER = re.compile(r"(?:Oh[,!]? )?(?:[Yy]es|[Nn]o|Not|Of course|Certainly|Because|I don.t know)\b")
+#: A speech that resumes like this was broken where no comma belongs: "This," he said, "is my son."
+_MID_CLAUSE = re.compile(r"(?:is|are|was|were|has|of|to|than|that (?:I|you|he|she|it|we|they|the|there))\b[^?]*$")
+_STOPS = (".", "!", "?", "…")
+
+
+class English:
+    """A `Language` that knows the speakers of one book. In other languages it finds no tags, which leaves turn-taking."""
+
+    space = " "
+    density = 1.0
+    stranger = "Speaker {}"
+
+    def __init__(self, paragraphs: Iterable[Parts]) -> None:
+        #: Narration that opens with a speech tag, and the words that name its speaker.
+        self._tags: dict[str, str] = {}
+        tagged, narration = [], []
+        for parts in paragraphs:
+            narration += parts[::2]
+            for after in parts[2::2]:
+                if after and (tag := _VERB_FIRST.match(after) or _PERSON_FIRST.match(after)):
+                    self._tags[after] = tag["who"]
+                    tagged.append(tag["who"])
+        self._cast = learn_cast(Counter(tagged), "\n".join(narration))
+
+    def is_speech(self, before: str, quotation: str, after: str, resumed: bool) -> bool:
+        if "thought" in after and _THINKS.match(after):
+            return False
+        if not before:
+            return True
+        if before[-2:-1].isalpha() and not _SAYS.search(before[-12:]):  # In mid-sentence, only a whole sentence is.
+            return (resumed or quotation[0].isupper()) and quotation.endswith(_STOPS) and quotation.count(" ") > 2
+        return resumed or (not quotation[0].islower() and (not quotation[-1].isalnum() or after in self._tags))
+
+    def speaker(self, before: str, quotation: str, after: str) -> Mention:
+        who = self._tags.get(after)
+        # After a full stop, a capital starts a new sentence: "Go." Kemp stared.
+        if who and not (quotation[-1] == "." and after[1:2].isupper() and not after.startswith(" said", len(who) + 1)):
+            return self._cast[who]
+        if before and self.leads_in(before) and (before not in self._tags or _SENTENCE_END.search(before)):
+            return self.actor(before)
+        return NOBODY
+
+    def actor(self, narration: str) -> Mention:
+        subject = _SUBJECT.match(_SENTENCE_END.split(narration[-300:])[-1])
+        return self._cast.get(subject["who"], NOBODY) if subject else NOBODY
+
+    def addressee(self, speech: str) -> Mention:
+        for name in _ADDRESS.findall(speech):
+            if name in self._cast:
+                return self._cast[name]
+        return NOBODY
+
+    def leads_in(self, narration: str) -> bool:
+        return narration.rstrip(" -—").endswith((",", ":"))
+
+    def keeps_floor(self, narration: str) -> bool:
+        return not narration.isspace()
+
+    def goes_on(self, tag: str) -> bool:
+        return bool(_GOES_ON.search(tag, 0, 40))
+
+    def answers(self, question: str, speech: str, tag: str) -> bool:
+        return question.endswith("?") and bool(_ANSWER.match(speech) or _REPLIES.match(tag))
+
+    def mend(self, speech: str, narration: str, rest: str) -> str:
+        if speech[-1] not in ",;:":
+            return speech
+        if not rest or (narration.rstrip().endswith(_STOPS) and not rest[0].islower()) or self._starts_anew(rest):
+            return speech.rstrip(",;: ") + "." if speech[-2:-1] not in _STOPS else speech[:-1]
+        return speech[:-1] if speech[-1] == "," and _MID_CLAUSE.match(rest) else speech
+
+    def _starts_anew(self, rest: str) -> bool:
+        return rest[0] != "I" and bool(re.match(_NOT_A_NAME, rest))

@@ -1,0 +1,132 @@
+"""What Japanese narration tells about who is speaking."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from .people import HE, NOBODY, SHE, Mention
+from .quotes import Parts
+
+_HONORIFIC = "(?:さん|さま|ちゃん|くん|君|様|氏)"
+_KANJI = "一-鿿々〆ヶ"
+#: A noun that might be a person: a pronoun, or a run of kanji or katakana. No dictionary is at hand to know more.
+_NOUN = (
+    rf"(?:わたく?し|あたし|ぼく|おれ|(?:お(?:かあ|とう|じい|ばあ|にい|ねえ)|お[じば])さん"
+    rf"|(?<![{_KANJI}ァ-ー])お?[{_KANJI}ァ-ーＡ-ＺA-Z]{{1,12}}+(?:[ぁ-ん]{{1,2}}子)?(?:さん|さま|ちゃん|くん)?)"
+)
+_SUBJECT = re.compile(f"({_NOUN})([はがも])")
+_PLAIN_TAG = re.compile(f"(?:と|って)、?({_NOUN})[はが]")
+_TITLED = re.compile(f".+{_HONORIFIC}|.*(?:先生|夫人)")
+_ADDRESS = re.compile(f"(?:^|[、。])({_NOUN})(?:[、！]|$)")
+_NOT_PEOPLE = re.compile(
+    ".*(?:今度|今|時|声|顔|眼|目|口|手|首|気|心|頭|胸|涙|言葉|調子|様子|返事|答|話|事|方|中|後|頃|日|晩|何|誰|度|最後|最初|達|[二三四]人|一同|皆|実)"
+)
+_NARRATOR = Mention("語り手", "narrator", is_name=True)
+_KNOWN = (
+    dict.fromkeys(["私", "わたし", "わたくし", "あたし", "僕", "ぼく", "俺", "おれ", "自分", "余", "吾輩"], _NARRATOR)
+    | {"彼": HE, "彼女": SHE}
+    | {word: Mention(word, "male") for word in ["男", "父", "兄", "弟", "夫", "少年", "青年", "主人", "老人"]}
+    | {word: Mention(word, "female") for word in ["女", "母", "姉", "妹", "妻", "少女", "娘", "細君", "夫人"]}
+    | {"相手": Mention("相手")}
+)
+
+_SAYING = "[言云聞訊尋答叫呼話笑問囁呟叱誘頼命告述促]|い[うっい]|き[いく]|たず|こたえ|ささや|つぶや|さけ|どな|怒鳴|返|声|仰|おっしゃ|申"
+#: 「…」という本, 「…」と思った and 「…」と書いてある quote words that no one says.
+_NOT_SAID = re.compile(
+    f"と、?(?:[言云い]う(?:[{_KANJI}ァ-ー](?<![声時])|の[はがもをだで]|[こも][との]|よう|ふう)|[^。、]{{0,8}}?(?:思[うっいわ](?!ず)|考え|書[いかくき])|あ[るっ]|[はもかの]|$)"
+)
+_SAID = re.compile(f"(?:と|って|などと|なんて)[^。]{{0,40}}?(?:{_SAYING})")
+_PARTICLE = re.compile("[のはをがにでもやへだ]|から|まで|など|なる|みたい")
+#: Where a tag hands over to someone else: と聞くと、 と言ったので、
+_HANDOVER = re.compile(
+    "(?:[うくすつむぶるぐ]と|たら|ので|のに|た時|たとき|[たる]が|[たる]から|[えけ]ば)、|[言云い]うと|聞くと"
+)
+_GOES_ON = re.compile("[^。]{0,20}?(?:続け|つづけ|[付附つ]け[加足]|言い[足添]|言葉を継)")
+_REPLIES = re.compile("[^。]{0,20}?(?:答え|こたえ|返事をし|応じ)")
+_ANSWER = re.compile("(?:ええ|はい|いいえ|いえ|いや|うん|ううん|そう(?:です|だ|よ|さ))(?:[、。…]|$)")
+_STOPS = tuple("。！？!?…‥―—")
+
+
+class Japanese:
+    """A `Language` that knows the speakers of one book."""
+
+    space = ""
+    density = 2.5
+    stranger = "話者{}"
+
+    def __init__(self, paragraphs: Iterable[Parts]) -> None:
+        # A noun is taken for a person if the book twice puts it where only a speaker stands.
+        counts: Counter[str] = Counter()
+        for parts in paragraphs:
+            for after in parts[2::2]:
+                if tag := _PLAIN_TAG.match(after):
+                    counts[tag[1]] += 2
+            for narration in parts[::2]:
+                if (subject := _SUBJECT.match(narration)) and subject[2] == "は":
+                    counts[subject[1]] += 1 if self.leads_in(narration) or _SAID.search(narration, 0, 40) else 0.5
+        self._cast = dict(_KNOWN)
+        by_stem: dict[str, Mention] = {}
+        for noun, count in counts.most_common():
+            if noun not in _KNOWN and (count > 1 or _TITLED.fullmatch(noun)) and not _NOT_PEOPLE.fullmatch(noun):
+                stem = re.sub(f"^お|{_HONORIFIC}$", "", noun)
+                person = _KNOWN.get(stem) or by_stem.setdefault(stem, Mention(noun, is_name=True))
+                self._cast[noun] = person
+
+    def is_speech(self, before: str, quotation: str, after: str, resumed: bool) -> bool:
+        if not after:
+            return not before or before.endswith(("、", *_STOPS)) or resumed or quotation.endswith(_STOPS)
+        if _NOT_SAID.match(after):
+            return False
+        if _SAID.match(after):
+            return True
+        stands_alone = not before or before.endswith(_STOPS) or quotation.endswith(_STOPS)
+        return (stands_alone or (after[0] == "と" and (resumed or before[-1] == "、"))) and not _PARTICLE.match(after)
+
+    def speaker(self, before: str, quotation: str, after: str) -> Mention:
+        sentence = after.partition("。")[0]
+        if sentence.startswith(("と", "って")) or (not self.leads_in(after) and re.search(_SAYING, sentence)):
+            for subject in _SUBJECT.finditer(_HANDOVER.split(sentence, 1)[0]):
+                if subject[1] in self._cast:
+                    return self._cast[subject[1]]
+        return self.actor(before) if before and not before.endswith("。") else NOBODY
+
+    def actor(self, narration: str) -> Mention:
+        sentence = narration[-200:].rstrip("。").rpartition("。")[2]
+        *earlier, clause = _HANDOVER.split(sentence)
+        subjects = [(noun, particle) for noun, particle in _SUBJECT.findall(clause) if noun in self._cast]
+        if not subjects and earlier and not sentence.startswith("と"):
+            # は outlasts its clause, as が does not.
+            subjects = [
+                (noun, particle)
+                for noun, particle in _SUBJECT.findall(sentence)
+                if noun in self._cast and particle == "は"
+            ]
+        topics = [noun for noun, particle in subjects if particle == "は"] or [noun for noun, _ in subjects]
+        return self._cast[topics[-1]] if topics else NOBODY
+
+    def addressee(self, speech: str) -> Mention:
+        for noun in _ADDRESS.findall(speech[:20]):
+            if noun in self._cast and noun not in _KNOWN:
+                return self._cast[noun]
+        return NOBODY
+
+    def leads_in(self, narration: str) -> bool:
+        return narration.endswith(("、", "――")) or bool(re.search(f"こう(?:{_SAYING})[^。]{{0,8}}。$", narration[-16:]))
+
+    def keeps_floor(self, narration: str) -> bool:
+        return bool(narration.strip()) and not _HANDOVER.search(narration) and "。" not in narration.rstrip("。―")
+
+    def goes_on(self, tag: str) -> bool:
+        return bool(_GOES_ON.match(tag))
+
+    def answers(self, question: str, speech: str, tag: str) -> bool:
+        return bool(
+            _REPLIES.match(tag)
+            or (question.rstrip("。").endswith(("か", "？", "の", "かい")) and _ANSWER.match(speech))
+        )
+
+    def mend(self, speech: str, narration: str, rest: str) -> str:
+        # A closing bracket stands in for the full stop.
+        if speech.endswith(_STOPS) or (rest and speech[-1] == "、"):
+            return speech
+        return speech.rstrip("、，") + "。"

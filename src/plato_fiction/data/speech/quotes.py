@@ -1,0 +1,124 @@
+"""Cut paragraphs at their quote marks."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+SCENE_BREAK = "* * *"
+
+#: A paragraph as narration, quotation, narration, ... It ends on a quotation only if that is left open.
+Parts = list[str]
+
+
+@dataclass(frozen=True)
+class _Style:
+    openers: str
+    #: Captures a quotation and its closing mark, which is empty where the paragraph ends first.
+    quotation: re.Pattern[str]
+
+    def split(self, paragraph: str) -> Parts:
+        if self.openers[0] not in paragraph and self.openers[-1] not in paragraph:
+            return [paragraph]
+        parts = self.quotation.split(paragraph)
+        left_open = len(parts) > 1 and not parts[-2]
+        del parts[2::3]
+        return parts[:-1] if left_open else parts
+
+
+def _paired(openers: str, closers: str) -> _Style:
+    # A mark that hangs on a word or a stop opens nothing, so one lost mark does not turn a paragraph inside out.
+    return _Style(openers, re.compile(rf"[{openers}](?<![^\W_].)(?<![.,!?].(?!\w))([^{closers}]*+)(.?)", re.DOTALL))
+
+
+_DROPPED_START = r"(?i:t(?:is|was|were|will|would|ain|other|ween|wixt)|em|un|cause|bout|til|ud|n)\b|\d\d"
+_DROPPED_END = r"(?<=s.)|(?<=in.)|(?<=\b[oiat].)|(?<=\b(?:an|th|wi|ha|yo|fu|ca).)"
+_SINGLE = _Style(
+    "‘'",
+    re.compile(
+        rf"""[‘'] (?<![^\s(\[—–_:-].) (?!(?<=[\w,;]\ .)(?:{_DROPPED_START}))
+        (
+            # In the middle of a sentence these are a few quoted words, and any mark that ends a word ends them.
+            (?<=[a-z]\ .) (?:[^'’]++ | ['’](?=\w))*+
+            # Elsewhere a mark is an apostrophe if it is in a word (don't) or starts one ('em),
+            | (?:[^'’]++ | ['’](?=[^\W_]|_\w)
+            # or ends one with more to come (the boys' hats), or ends one that looks cut short (goin', o').
+                | (?<=[^\W_])['’](?:(?=\ )|(?!$)(?:{_DROPPED_END})))*+
+        ) (.?)""",
+        re.VERBOSE,
+    ),
+)
+_STYLES = (_paired('“"', '”"'), _SINGLE, _paired("„", "“”"), _paired("«", "»"), _paired("»", "«"), _paired("”", "”"))
+
+
+def split_quotes(chapters: Sequence[Sequence[str]]) -> Iterator[list[Parts]]:
+    """Cut each chapter at the marks that open most of its paragraphs. Other marks are quotations within speech."""
+    starts = [Counter(paragraph[:1] for paragraph in chapter) for chapter in chapters]
+    votes = [[sum(count[mark] for mark in style.openers) for style in _STYLES] for count in starts]
+    book = [sum(column) for column in zip(*votes, strict=True)]
+    # The book's habit is worth a few paragraphs, which decides a chapter with little speech.
+    habit = [5 * count / (sum(book) or 1) for count in book]
+    for chapter, vote in zip(chapters, votes, strict=True):
+        style = _STYLES[max(range(len(_STYLES)), key=lambda index: vote[index] + habit[index])]
+        yield [style.split(paragraph) for paragraph in chapter]
+
+
+_BRACKET = re.compile("[「『“」』”]")
+_CLOSER = {"「": "」", "『": "』", "“": "”"}
+_DETACHED_TAG = re.compile(
+    "と(?!ころ|うとう|にかく|もかく|ても|なり|きどき|たん|つぜん|りあえず|うと|っさ)|[^。]{0,20}?[そこ]う(?:[言云い][っいう]|答え|[聞訊尋])(?![^。]*、$)"
+)
+#: How many paragraphs a Japanese speech may run to before its bracket counts as never closed.
+_LONGEST_SPEECH = 20
+
+
+def split_brackets(chapter: Sequence[str]) -> list[Parts]:
+    """Cut a Japanese chapter at its outermost brackets, of whichever kind.
+
+    A long speech does not repeat its bracket at each paragraph, so its paragraphs are joined here. So is a tag
+    that stands on the line after its speech.
+    """
+    result: list[Parts] = []
+    index = 0
+    while index < len(chapter):
+        parts, awaited = _outermost(chapter[index])
+        index += 1
+        if awaited and (end := _closing_paragraph(chapter, index, awaited)) is not None:
+            parts, _ = _outermost("".join(chapter[index - 1 : end + 1]))
+            index = end + 1
+        if result and not result[-1][-1] and len(result[-1]) > 1 and _DETACHED_TAG.match(parts[0]):
+            result[-1][-1:] = parts
+        else:
+            result.append(parts)
+    return result
+
+
+def _outermost(paragraph: str) -> tuple[Parts, str]:
+    """The paragraph's parts, and the bracket that it still waits for."""
+    parts: Parts = []
+    opener, closer, depth, start = "", "", 0, 0
+    for match in _BRACKET.finditer(paragraph):
+        mark = match[0]
+        if depth:
+            depth += (mark == opener) - (mark == closer)
+            if depth:
+                continue
+        elif mark in _CLOSER:
+            opener, closer, depth = mark, _CLOSER[mark], 1
+        else:
+            continue
+        parts.append(paragraph[start : match.start()])
+        start = match.end()
+    parts.append(paragraph[start:])
+    return parts, opener + closer if depth else ""
+
+
+def _closing_paragraph(chapter: Sequence[str], start: int, brackets: str) -> int | None:
+    opener, closer = brackets
+    for index in range(start, min(start + _LONGEST_SPEECH, len(chapter))):
+        paragraph = chapter[index]
+        if paragraph.startswith((opener, SCENE_BREAK)):
+            break
+        if paragraph.count(closer) > paragraph.count(opener):
+            return index
+    return None
