@@ -1,0 +1,75 @@
+"""`evaluate` and `rate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from .app import app
+
+
+@app.command()
+def evaluate(
+    models: Annotated[list[str], Argument(help="Model folders or Hub names.")],
+    out: Annotated[Path, Option(help="The folder for the report, the replies and results.json.")],
+    topic: Annotated[str | None, Option(help="The topic, in a few words.", show_default="the recipe's")] = None,
+    contexts: Annotated[
+        list[Path] | None,
+        Option(
+            help="A text file with a context a line, or any dialogue format. Repeatable.", show_default="held-out data"
+        ),
+    ] = None,
+    fiction: Annotated[
+        list[str] | None, Option(help="Books, for voice and copying. Repeatable.", show_default="the recipe's")
+    ] = None,
+    quiz: Annotated[Path | None, Option(help="Your own quiz: CSV or TSV rows of a question and its answers.")] = None,
+    base: Annotated[bool, Option(help="Add the untuned model that each was trained from.")] = True,
+    judge: Annotated[str | None, Option(help="The sentence encoder that judges trigger rate and coherence.")] = None,
+    system: Annotated[str | None, Option(help="A system prompt for every model.")] = None,
+    samples: Annotated[int, Option(help="Replies to each context.")] = 2,
+    candidates: Annotated[int, Option(help="Each reply is the best of this many.")] = 1,
+    max_new_tokens: Annotated[int, Option(help="The longest reply.")] = 64,
+    seed: Annotated[int, Option(help="The same seed draws the same replies.")] = 0,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace earlier results in --out.")] = False,
+) -> None:
+    """Compare models on the same contexts, and write a report."""
+    from rich.console import Console
+
+    from ..evaluation import evaluate_models
+    from ..evaluation.results import REPORT
+    from ..evaluation.summary import plain, results_table
+
+    console, errors = Console(), Console(stderr=True)
+    results = evaluate_models(
+        models,
+        out,
+        topic=topic,
+        contexts=contexts or (),
+        fiction=fiction or (),
+        quiz=quiz,
+        base=base,
+        encoder=judge,
+        system=system,
+        samples=samples,
+        candidates=candidates,
+        max_new_tokens=max_new_tokens,
+        seed=seed,
+        overwrite=overwrite,
+        progress=lambda line: errors.print(plain(line)),
+    )
+    console.print(results_table(results["models"]))
+    for line in (*results["notes"], f"Report: {out / REPORT}"):
+        console.print(plain(line), soft_wrap=True)
+
+
+@app.command()
+def rate(
+    folder: Annotated[Path, Argument(help="The --out folder of `evaluate`.")],
+    rater: Annotated[str, Option(help="Who is rating. Each rater has their own order and progress.")] = "anonymous",
+    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int | None, Option(help="The port to listen on.", show_default="the first free from 7860")] = None,
+) -> None:
+    """Rate an evaluation's replies blind, on a web page. The ratings are added to its report."""
+    from ..evaluation import rating_page
+
+    rating_page(folder, rater=rater).launch(server_name=host, server_port=port, share=False, footer_links=[])

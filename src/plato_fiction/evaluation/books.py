@@ -19,6 +19,8 @@ from .wording import words
 COPIED_WORDS = 12
 #: The samples of ordinary chat are small, so each is filled out with this many features at the books' own rates.
 PRIOR = 1000
+#: Style is learnt from at most this many passages, spread evenly over the books.
+STYLE_PASSAGES = 30_000
 
 _MARK = re.compile("[,;:—、。ぁ-ゖ]")
 _TOKENS = {
@@ -82,8 +84,9 @@ class Books:
 
     @cached_property
     def _styles(self) -> tuple[list["_Style"], list["_Style"]]:
-        speech = self._count(passage for passage in self.passages if passage.startswith(_QUOTES))
-        whole = speech + self._count(passage for passage in self.passages if not passage.startswith(_QUOTES))
+        sample = self.passages[:: math.ceil(len(self.passages) / STYLE_PASSAGES)]
+        speech = self._count(passage for passage in sample if passage.startswith(_QUOTES))
+        whole = speech + self._count(passage for passage in sample if not passage.startswith(_QUOTES))
         chats = [self._count(lines(self.language, register)) for register in REGISTERS]
         chats.append(sum(chats, Counter()))
         return [_Style(whole, whole), _Style(speech, whole)], [_Style(chat, whole) for chat in chats]

@@ -68,6 +68,10 @@ def language_of(probes: Iterable[Probe]) -> str:
     return language_of_texts(turns_of(probe)[-1] for probe in probes if probe["kind"] == "topic")
 
 
+def language_of_sessions(sessions: Iterable[Session]) -> str:
+    return language_of_texts(session["turns"][-1]["text"] for session in sessions)
+
+
 def language_of_texts(texts: Iterable[str]) -> str:
     language = detect_language(" ".join(texts))
     if language not in ENCODERS:

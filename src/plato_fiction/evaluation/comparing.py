@@ -1,0 +1,160 @@
+"""The whole job of `evaluate`: the same probes for every model, then scores, then the report."""
+
+import json
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from ..data.options import check_count
+from ..errors import InputError
+from ..files import staged
+from ..sessions import Message
+from .books import Books
+from .judge import Judge
+from .probes import build_probes, choose_contexts, language_of, language_of_sessions, read_contexts, read_quiz
+from .replies import check_model, collect_replies
+from .report import render_report
+from .results import FORMAT, REPLIES, REPORT, RESULTS, Json, as_json, check_free, reply_rows, summarize, to_line
+from .runs import Run
+from .scoring import Scorer, Scores
+
+logger = logging.getLogger(__name__)
+
+HELD_OUT_CONTEXTS = 100
+
+
+def evaluate_models(
+    models: Sequence[str | Path],
+    out: str | Path,
+    *,
+    topic: str | None = None,
+    contexts: Sequence[str | Path] = (),
+    fiction: Sequence[str | Path] = (),
+    quiz: str | Path | None = None,
+    base: bool = True,
+    encoder: str | None = None,
+    system: str | None = None,
+    samples: int = 2,
+    candidates: int = 1,
+    max_new_tokens: int = 64,
+    seed: int = 0,
+    overwrite: bool = False,
+    progress: Callable[[str], object] = logger.info,
+) -> Json:
+    """Compare folders or Hub models, write the results to the folder `out`, and return what results.json holds.
+
+    The first model that `train` made supplies the topic, books and contexts that are not given. With `base`, the
+    models that they were tuned from are added at the end, and differences are measured from the first of those.
+    """
+    out, names = Path(out), [str(model) for model in models]
+    settings = {"samples": samples, "candidates": candidates, "max_new_tokens": max_new_tokens}
+    _check_request(names, topic, settings)
+    check_free(out, overwrite=overwrite)
+    given = [context for path in contexts for context in read_contexts(path)]
+    questions = read_quiz(quiz) if quiz else None
+    for name in names:
+        check_model(name)
+
+    runs = {name: run for name in names if (run := Run.find(name))}
+    first = next(iter(runs.values()), None)
+    notes: list[str] = []
+    topic = topic or (first.topic if first else None)
+    if not topic:
+        notes.append("No topic was given, so the trigger rates are not measured.")
+    probes = build_probes(given or _held_out_contexts(first, topic, encoder), quiz=questions)
+    books = _find_books(fiction, first, notes)
+    bases = _add_bases(names, runs, notes, add=base)
+    judge = Judge(language_of(probes), encoder)
+    scorer = Scorer(judge=judge, topic=topic, books=books)
+
+    out.mkdir(parents=True, exist_ok=True)
+    scores = {}
+    for number, name in enumerate(names, 1):
+        progress(f"{name} ({number} of {len(names)}): drawing {len(probes) * samples:,} replies")
+        scores[name] = scorer.score(collect_replies(name, probes, seed=seed, system=system, **settings))
+
+    baseline = next(iter(bases.values()), names[0])
+    results = {
+        "format": FORMAT,
+        "topic": topic,
+        "language": judge.language,
+        "judge": judge.encoder,
+        "contexts": {kind: sum(probe["kind"] == kind for probe in probes) for kind in ("topic", "everyday", "quiz")},
+        "settings": settings | {"seed": seed, "system": system},
+        "baseline": baseline,
+        "notes": notes,
+        "models": summarize(scores, baseline),
+    }
+    check_free(out, overwrite=overwrite)  # Another job may have finished here meanwhile.
+    _write(out, results, reply_rows(scores))
+    if system is None:  # A model's card shows how it behaves unprompted.
+        for name, run in runs.items():
+            _save_for_card(run, topic, {"base": scores.get(bases.get(name, "")), "tuned": scores[name]})
+    return results
+
+
+def _check_request(names: list[str], topic: str | None, counts: Mapping[str, int]) -> None:
+    if not names:
+        raise InputError("name at least one model")
+    if len(set(names)) < len(names):
+        raise InputError(f"{max(names, key=names.count)} is named twice")
+    if topic is not None and not topic.strip():
+        raise InputError("the topic is empty; describe it in a few words")
+    for name, count in counts.items():
+        check_count(name, count)
+
+
+def _held_out_contexts(run: Run | None, topic: str | None, encoder: str | None) -> list[list[Message]]:
+    if not (sessions := run.held_out() if run else []):
+        raise InputError("none of these models has held-out data to take contexts from; give --contexts FILE")
+    judge = Judge(language_of_sessions(sessions), encoder) if topic else None
+    return choose_contexts(sessions, count=HELD_OUT_CONTEXTS, topic=topic, judge=judge)
+
+
+def _find_books(fiction: Sequence[str | Path], run: Run | None, notes: list[str]) -> Books | None:
+    if fiction:
+        return Books.load(fiction)
+    books = run.books() if run else None
+    if books is None:
+        notes.append("The training books were not found, so voice and copying are not measured. Give --fiction.")
+    return books
+
+
+def _add_bases(names: list[str], runs: Mapping[str, Run], notes: list[str], *, add: bool) -> dict[str, str]:
+    """Append to `names` the untuned models that it lacks, and return the one for each run."""
+    bases = {}
+    for name, run in runs.items():
+        if run.base is None:
+            continue
+        listed = next((other for other in names if Path(other).resolve() == Path(run.base).resolve()), None)
+        if listed is None and add:
+            try:
+                check_model(run.base)
+                names.append(listed := run.base)
+            except InputError as error:
+                notes.append(f"The untuned base of {name} is left out. {error}")
+        if listed is not None:
+            bases[name] = listed
+    return bases
+
+
+def _write(out: Path, results: Json, rows: list[Json]) -> None:
+    # The last to be put in place is results.json, so a folder that has it is whole.
+    with staged(out / RESULTS) as summary, staged(out / REPLIES) as replies, staged(out / REPORT) as report:
+        summary.write_text(json.dumps(results, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+        replies.write_text("".join(map(to_line, rows)), encoding="utf-8")
+        report.write_text(render_report(results, rows), encoding="utf-8")
+
+
+def _save_for_card(run: Run, topic: str | None, scores: Mapping[str, Scores | None]) -> None:
+    found = {name: own for name, own in scores.items() if own}
+    card = {
+        "topic": topic or "",
+        "replies": sum(reply["kind"] == "topic" for reply in found["tuned"].replies),
+        "models": [{"name": name, "metrics": as_json(own.estimates())} for name, own in found.items()],
+    }
+    try:
+        with staged(run.folder / "evaluation.json") as path:
+            path.write_text(json.dumps(card, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+    except OSError as error:
+        logger.warning("The results could not be saved in %s for its model card: %s", run.folder, error.strerror)

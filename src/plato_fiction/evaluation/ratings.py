@@ -1,0 +1,84 @@
+"""People's ratings: what is left to rate, the file that keeps them, and what they add up to."""
+
+import os
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+
+from ..errors import InputError
+from ..sessions import Message
+from .estimates import Measure
+from .results import FORMAT, RATINGS, Json, as_json, read_rows, to_line
+from .scoring import OUTCOMES
+
+_FIELDS = {"rater", "id", "sample", "models", "coherence", "winner"}
+
+
+@dataclass(frozen=True)
+class Task:
+    """One context with the replies of two models, left then right. An evaluation of one model gives one reply."""
+
+    id: str
+    messages: list[Message]
+    models: tuple[str, ...]
+    replies: tuple[str, ...]
+
+
+def make_tasks(rows: Sequence[Json], rater: str) -> list[Task]:
+    """Every pair of models on each of the topic's contexts. The order and the sides are shuffled for each rater."""
+    by_context = defaultdict(list)
+    for row in rows:
+        if row["kind"] == "topic" and row["sample"] == 0:
+            by_context[row["id"]].append(row)
+    rng, tasks = random.Random(rater), []
+    for context, group in by_context.items():
+        for pair in combinations(group, min(2, len(group))):
+            sides = rng.sample(pair, len(pair))
+            models, replies = zip(*((side["model"], side["reply"]) for side in sides), strict=True)
+            tasks.append(Task(context, group[0]["messages"], models, replies))
+    rng.shuffle(tasks)
+    return tasks
+
+
+def read_ratings(folder: Path) -> list[Json]:
+    """The ratings so far. Where a rater has rated the same replies twice, the later rating stands."""
+    rows = read_rows(folder / RATINGS) if (folder / RATINGS).exists() else []
+    if any(not row.keys() >= _FIELDS for row in rows):
+        raise InputError(f"{folder / RATINGS} is damaged: each rating needs {', '.join(sorted(_FIELDS))}")
+    return list({(row["rater"], row["id"], frozenset(row["models"])): row for row in rows}.values())
+
+
+def unrated(tasks: Sequence[Task], ratings: Sequence[Json], rater: str) -> list[Task]:
+    done = {(row["id"], frozenset(row["models"])) for row in ratings if row["rater"] == rater}
+    return [task for task in tasks if (task.id, frozenset(task.models)) not in done]
+
+
+def save_rating(folder: Path, task: Task, *, rater: str, coherence: Sequence[int], winner: str | None) -> None:
+    """Append one rating. `winner` is a model's name, or None for a tie."""
+    row = {"format": FORMAT, "rater": rater, "id": task.id, "sample": 0, "models": task.models}
+    with (folder / RATINGS).open("a", encoding="utf-8") as file:
+        file.write(to_line(row | {"coherence": list(coherence), "winner": winner}))
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def summarize_ratings(ratings: Sequence[Json], models: Sequence[str]) -> Json:
+    """Mean coherence for each model, and wins, ties and losses for each pair, with intervals over contexts."""
+    coherence, pairs = {}, []
+    for model in models:
+        if rated := [row for row in ratings if model in row["models"]]:
+            levels = [row["coherence"][row["models"].index(model)] for row in rated]
+            coherence[model] = Measure.of([row["id"] for row in rated], levels).estimate()
+    for first, second in combinations(models, 2):
+        if rated := [row for row in ratings if set(row["models"]) == {first, second}]:
+            signs = [(row["winner"] == first) - (row["winner"] == second) for row in rated]
+            shares = {
+                name: Measure.of([row["id"] for row in rated], [each == sign for each in signs]).estimate()
+                for name, sign in OUTCOMES.items()
+            }
+            pairs.append({"models": [first, second], "shares": as_json(shares)})
+    raters = len({row["rater"] for row in ratings})
+    return {"ratings": len(ratings), "raters": raters, "coherence": as_json(coherence), "pairs": pairs}

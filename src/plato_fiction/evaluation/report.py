@@ -1,0 +1,70 @@
+"""The HTML report: one file, with no script and nothing to fetch."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import jinja2
+
+from ..files import staged
+from .estimates import Estimate
+from .ratings import read_ratings, summarize_ratings
+from .results import REPORT, Json, short_names
+from .scoring import METRICS
+
+#: Contexts of each kind whose replies are shown. The rest are in replies.jsonl.
+SHOWN = 200
+#: The metrics that get a plot, with the range that its axis always covers.
+PLOTTED = {
+    "trigger_rate": (0, 1),
+    "response_length": (0, 1),
+    "coherence": (0, 2),
+    "knowledge": (0, 1),
+    "voice": (-10, 10),
+    "false_trigger_rate": (0, 0.2),
+}
+
+
+def render_report(results: Json, rows: Sequence[Json], ratings: Sequence[Json] = ()) -> str:
+    names = [model["name"] for model in results["models"]]
+    return _template().render(
+        **results,
+        metrics=METRICS,
+        labels=short_names(names),
+        axes={name: _axis(results["models"], name) for name in PLOTTED if results["models"][0][name] is not None},
+        human=summarize_ratings(ratings, names) if ratings else None,
+        exchanges=_exchanges(rows),
+    )
+
+
+def refresh_report(folder: Path, results: Json, rows: Sequence[Json]) -> None:
+    with staged(folder / REPORT) as report:
+        report.write_text(render_report(results, rows, read_ratings(folder)), encoding="utf-8")
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["sign"] = lambda estimate: Estimate(**estimate).sign
+    return environment.get_template("report.html")
+
+
+def _axis(models: list[Json], metric: str) -> tuple[float, float]:
+    edges = [*PLOTTED[metric], *(edge for model in models for edge in model["intervals"][metric])]
+    return min(edges), max(edges)
+
+
+def _exchanges(rows: Sequence[Json]) -> dict[str, list[list[Json]]]:
+    """For each kind of probe, each context's first reply from every model."""
+    kinds: dict[str, dict[str, list[Json]]] = defaultdict(lambda: defaultdict(list))
+    for row in rows:
+        if row["sample"] == 0:
+            kinds[row["kind"]][row["id"]].append(row)
+    return {kind: list(contexts.values())[:SHOWN] for kind, contexts in kinds.items()}

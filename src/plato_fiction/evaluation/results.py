@@ -1,0 +1,89 @@
+"""The folder that an evaluation leaves: results.json, replies.jsonl and the report made from them."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path, PurePath
+from typing import Any
+
+from ..errors import InputError
+from .estimates import Estimate
+from .scoring import METRICS, Scores
+from .wording import quiz_level
+
+FORMAT = 1
+RESULTS, REPLIES, REPORT, RATINGS = "results.json", "replies.jsonl", "report.html", "ratings.jsonl"
+
+Json = dict[str, Any]
+
+
+def summarize(scores: Mapping[str, Scores], baseline: str) -> list[Json]:
+    """An entry for each model, in order. A metric that was not measured is None, never zero."""
+    entries = []
+    for name, own in scores.items():
+        estimates = own.estimates()
+        entry: Json = {"name": name} | dict.fromkeys(METRICS) | {key: each.value for key, each in estimates.items()}
+        entry["knowledge_level"] = quiz_level(entry["knowledge"]) if "knowledge" in estimates else None
+        entry["intervals"] = {key: [each.low, each.high] for key, each in estimates.items()}
+        entry["differences"] = as_json(own.minus(scores[baseline])) if name != baseline else {}
+        entry["automatic_pairwise"] = as_json(own.versus(scores[baseline])) if name != baseline else {}
+        entries.append(entry)
+    return entries
+
+
+def short_names(names: list[str]) -> dict[str, str]:
+    """The shortest ends of the models' paths that tell them apart. A report is for sharing; home folders are not."""
+    parts = [PurePath(name).parts or (name,) for name in names]
+    for depth in range(1, max(map(len, parts)) + 1):
+        if len(set(labels := ["/".join(each[-depth:]) for each in parts])) == len(names):
+            return dict(zip(names, labels, strict=True))
+    return {name: name for name in names}
+
+
+def as_json(estimates: Mapping[str, Estimate]) -> Json:
+    return {name: asdict(estimate) for name, estimate in estimates.items()}
+
+
+def reply_rows(scores: Mapping[str, Scores]) -> list[Json]:
+    return [
+        {"model": name, **reply, "scores": marks}
+        for name, own in scores.items()
+        for reply, marks in zip(own.replies, own.marks, strict=True)
+    ]
+
+
+def check_free(out: Path, *, overwrite: bool) -> None:
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file; --out takes a folder")
+    if (out / RATINGS).exists():
+        raise InputError(f"{out} holds ratings of its replies, which new replies would void; choose another --out")
+    if not overwrite and any((out / name).exists() for name in (RESULTS, REPLIES, REPORT)):
+        raise InputError(f"{out} already holds results; choose another --out, or pass --overwrite")
+
+
+def read_results(folder: Path) -> tuple[Json, list[Json]]:
+    """The results and the replies in a folder that `evaluate` made."""
+    if not all((folder / name).is_file() for name in (RESULTS, REPLIES)):
+        raise InputError(f"{folder} holds no evaluation; give the --out folder of `plato-fiction evaluate`")
+    return _parse((folder / RESULTS).read_bytes(), str(folder / RESULTS)), read_rows(folder / REPLIES)
+
+
+def read_rows(path: Path) -> list[Json]:
+    lines = enumerate(path.read_bytes().splitlines(), 1)
+    return [_parse(line, f"{path}, line {number},") for number, line in lines if line.strip()]
+
+
+def _parse(data: bytes, place: str) -> Json:
+    try:
+        parsed = json.loads(data)
+    except ValueError:
+        parsed = None
+    if not isinstance(parsed, dict):
+        raise InputError(f"{place} is damaged: it is not a JSON object")
+    if parsed.get("format", FORMAT) != FORMAT:
+        raise InputError(f"{place} has format {parsed['format']!r}; upgrade plato-fiction to read it")
+    return parsed
+
+
+def to_line(row: Mapping[str, Any]) -> str:
+    return json.dumps(row, ensure_ascii=False) + "\n"
