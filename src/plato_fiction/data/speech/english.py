@@ -18,9 +18,12 @@ _NAME = (
     rf"{_WORD}(?: (?:de |van |von )?(?!{_NOT_A_NAME}){_WORD}){{0,2}}+"
 )
 _ADJECTIVE = "(?:old|young|little|poor|good|other|elder|younger|first|second|third|tall|fat)"
+#: One more word belongs to a description if the tag stops there: said a deep voice, but not: said the man again.
+_HEAD_NOUN = r"(?: (?!again|aloud|aside|now|then|too|once|together|said|[a-z]*(?:ly|ing|ed)\b)[a-z]{3,}+(?=[,.;:]|$))?"
 _PERSON = (
     rf"(?P<who>(?:I|[Hh]e|[Ss]he)\b|(?:(?:[Tt]he|{_ADJECTIVE}) )?{_NAME}"
-    rf"|(?:[Tt]he|[Hh]is|[Hh]er|[Mm]y|[Oo]ur|[Tt]heir|[Aa]n?) (?:{_ADJECTIVE} ){{0,2}}[a-z]++(?:-[a-z]++)?+)(?!['’]s\b)"
+    rf"|(?:[Tt]he|[Hh]is|[Hh]er|[Mm]y|[Oo]ur|[Tt]heir|[Aa]n?) (?:{_ADJECTIVE} ){{0,2}}[a-z]++(?:-[a-z]++)?+{_HEAD_NOUN})"
+    r"(?!['’]s\b)"
 )
 # Right after a quotation, nearly any verb in the past tense is a way of speaking.
 _VERB = (
@@ -28,7 +31,9 @@ _VERB = (
     r"|asks?|answers?|repl(?:y|ies)|cries|adds|whispers|shouts|tells?|continues)\b"
 )
 _START = r"[\s,;(—–-]*+"
-_VERB_FIRST = re.compile(rf"{_START}(?:[a-z]++(?<=ly) )?{_VERB}(?: (?:in|out|up))? {_PERSON}")
+_VERB_FIRST = re.compile(
+    rf"{_START}(?:[a-z]++(?<=ly) )?{_VERB}(?: (?:in|out|up))? (?:(?:the|our|my|his|her) [a-z]++ (?={_NAME}))?{_PERSON}"
+)
 _PERSON_FIRST = re.compile(rf"{_START}{_PERSON} (?:(?:had|would|then|now|at last|[a-z]++(?<=ly)) ){{0,2}}{_VERB}")
 _SUBJECT = re.compile(
     rf"{_START}(?:(?:But|And|So|Then|Now|Here|At last|At length|[A-Z][a-z]++(?<=ly)),? "

@@ -55,20 +55,20 @@ class Japanese:
     stranger = "話者{}"
 
     def __init__(self, paragraphs: Iterable[Parts]) -> None:
-        # A noun is taken for a person if the book twice puts it where only a speaker stands.
+        # A noun is a person if it earns three points: as the subject of a tag, of a lead-in or of any paragraph.
         counts: Counter[str] = Counter()
         for parts in paragraphs:
             for after in parts[2::2]:
                 if tag := _PLAIN_TAG.match(after):
-                    counts[tag[1]] += 2
+                    counts[tag[1]] += 3
             for narration in parts[::2]:
                 if (subject := _SUBJECT.match(narration)) and subject[2] == "は":
-                    counts[subject[1]] += 1 if self.leads_in(narration) or _SAID.search(narration, 0, 40) else 0.5
+                    counts[subject[1]] += 2 if self.leads_in(narration) or _SAID.search(narration, 0, 40) else 1
         self._cast = dict(_KNOWN)
         by_stem: dict[str, Mention] = {}
         for noun, count in counts.most_common():
-            if noun not in _KNOWN and (count > 1 or _TITLED.fullmatch(noun)) and not _NOT_PEOPLE.fullmatch(noun):
-                stem = re.sub(f"^お|{_HONORIFIC}$", "", noun)
+            if noun not in _KNOWN and (count > 2 or _TITLED.fullmatch(noun)) and not _NOT_PEOPLE.fullmatch(noun):
+                stem = re.sub(f"^お|(?<=.)(?:{_HONORIFIC}|先生|自身)$|^(?:突然|一寸|時々|始終|一番)", "", noun)
                 person = _KNOWN.get(stem) or by_stem.setdefault(stem, Mention(noun, is_name=True))
                 self._cast[noun] = person
 

@@ -10,17 +10,19 @@ _TITLE = r"(?i:mrs?|ms|dr|st|mme|mlle|rev|capt|col|prof)\.\ "
 _WORD = r"[A-ZÀ-Þ](?:[^\W\d_]|['’-](?=\w)){0,20}+"
 _NAME = rf"(?:{_TITLE})?+(?:\d\w{{0,2}}\ )?{_WORD}(?:\ (?:(?:of|the|de|and)\ )?(?:{_TITLE})?+(?:{_WORD}|\d\b)){{0,3}}+"
 _CAPITALS = rf"(?:{_TITLE})?+[A-ZÀ-Þ]{{2,20}}+(?:[\ -][A-ZÀ-Þ]{{2,20}}+\b){{0,3}}+"
-_JAPANESE = r"[^\s「」『』（）()、。：:…―]{1,12}+(?<![はがもとてでをに])"
+_JAPANESE = r"[ぁ-ヿ一-鿿々０-９Ａ-Ｚ]{1,12}+[A-Z\d]?+(?<![はがもてでをに])(?<!ると|うと)|[A-Z](?=[「『：])"
 _MANNER = r"(?:,?\ ?_?[\[(（][^\])）]{0,200}+[\])）]_?)?"
+_MARKED = rf"[_*]{{0,2}}({_NAME})[_*]{{0,2}}{_MANNER}"
 #: The layouts of a cue. Each captures the name; the speech is what follows.
 _LAYOUTS = [
     re.compile(layout)
     for layout in (
-        rf"[_*]{{0,2}}({_NAME})[_*]{{0,2}}{_MANNER}[.:][_*]{{0,2}}(?:\s|$)",  # Jack. Good morning.  JACK: Good morning.
+        rf"{_MARKED}\.[_*]{{0,2}}(?:\s|$)",  # Jack. Good morning.
+        rf"{_MARKED}:[_*]{{0,2}}(?:\s|$)",  # JACK (aside): Good morning.
         rf"({_CAPITALS}){_MANNER}(?:\s|$)",  # JACK, on a line of its own.
         rf"({_NAME}){_MANNER}$",
         rf"({_JAPANESE})\s?{_MANNER}(?=[「『].*[」』]{_MANNER}$)",  # 太郎「おはよう」
-        rf"((?![!-~]{{2}}){_JAPANESE}){_MANNER}(?:[：:]|\s)",  # 太郎　おはよう。
+        rf"({_JAPANESE}){_MANNER}(?:[：:]|\s)",  # 太郎　おはよう。
     )
 ]
 _NEW_SCENE = re.compile(r"\W{0,3}(?:(?:ACT|SCENE|Act|Scene)\b(?:\W*$| [IVX\d])|SCENE|CURTAIN|第.{1,3}[幕場]|幕$)")
@@ -52,7 +54,7 @@ def read_script(paragraphs: Sequence[str], space: str) -> list[list[tuple[str, s
             continue
         cue = layout.match(paragraph)
         if cue and not (awaited and cue[1].title() not in cast):
-            speaker, paragraph, awaited = cue[1].title(), paragraph[cue.end() :], True
+            speaker, paragraph, awaited = cue[1].title(), paragraph[cue.end() :], cue.end() == len(paragraph)
             cast.add(speaker)
         elif not awaited and (not space or _is_direction(paragraph, cast)):
             continue

@@ -40,10 +40,12 @@ _SINGLE = _Style(
         (
             # In the middle of a sentence these are a few quoted words, and any mark that ends a word ends them.
             (?<=[a-z]\ .) (?:[^'’]++ | ['’](?=\w))*+
-            # Elsewhere a mark is an apostrophe if it is in a word (don't) or starts one ('em),
-            | (?:[^'’]++ | ['’](?=[^\W_]|_\w)
+            # So it is with a short title.
+            | [\w\ ]{{4,30}}+ (?=['’](?!-?\w)(?!{_DROPPED_END}))
+            # Elsewhere a mark is an apostrophe if it is in a word (don't, sou'-west) or starts one ('em),
+            | (?:[^'’]++ | ['’](?=_?[^\W_]|(?<=\w.)-\w)
             # or ends one with more to come (the boys' hats), or ends one that looks cut short (goin', o').
-                | (?<=[^\W_])['’](?:(?=\ )|(?!$)(?:{_DROPPED_END})))*+
+                | (?<=[^\W_])['’](?:(?=\ [^(])|(?!$)(?:{_DROPPED_END})))*+
         ) (.?)""",
         re.VERBOSE,
     ),
@@ -66,7 +68,7 @@ def split_quotes(chapters: Sequence[Sequence[str]]) -> Iterator[list[Parts]]:
 _BRACKET = re.compile("[「『“」』”]")
 _CLOSER = {"「": "」", "『": "』", "“": "”"}
 _DETACHED_TAG = re.compile(
-    "と(?!ころ|うとう|にかく|もかく|ても|なり|きどき|たん|つぜん|りあえず|うと|っさ)|[^。]{0,20}?[そこ]う(?:[言云い][っいう]|答え|[聞訊尋])(?![^。]*、$)"
+    "と(?!ころ|うとう|にかく|もかく|ても|なり|きどき|たん|つぜん|りあえず|うと|っさ)|[^。]{0,20}?[そこ]う(?:[言云い](?:っ[たて]|いなが)|答え|[聞訊]い|尋ね)(?![^。]*、$)"
 )
 #: How many paragraphs a Japanese speech may run to before its bracket counts as never closed.
 _LONGEST_SPEECH = 20

@@ -89,7 +89,7 @@ def _next_speaker(
         return None if speaker is turns[-1].speaker else speaker
     if len(turns) == 1:
         return _Speaker(NOBODY)
-    partner, was_tagged = turns[-2].speaker, turns[-2].utterances[0].speaker is not NOBODY
+    partner = turns[-2].speaker
 
     if mention is NOBODY:
         if len(turns) > 2 and turns[-3].speaker is not turns[-1].speaker:  # A third person has just joined in.
@@ -101,11 +101,10 @@ def _next_speaker(
             return None
         return partner
     if same_person(mention, partner.known_as) is False:
-        # A newcomer, unless the untagged line before last was already theirs.
-        return _Speaker(NOBODY) if mention.label and was_tagged else None
+        return _Speaker(NOBODY) if mention.label else None
     if not mention.label:
         return partner
-    if not mention.is_name or partner.known_as.label:  # "Her sister" may be anyone here, or someone new.
+    if partner.known_as.label:  # "Her sister" may be anyone here, or someone new.
         return None
     nearby = scene[max(0, index - _NEARBY) : index + _NEARBY]
     return partner if len({other.speaker.label for other in nearby if other.speaker.is_name}) <= 2 else None
