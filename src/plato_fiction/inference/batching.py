@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import torch
 
 from ..model import PlatoKForCausalLM
+from .decoder import can_share_context
 from .sampling import Sampling
-from .shared_context import can_share_context
 
 #: What one batch may take besides the weights: bytes on a CPU, and a share of the memory of a GPU.
 CPU_BYTES = 2**30

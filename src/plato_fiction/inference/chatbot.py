@@ -14,10 +14,9 @@ from ..hardware import best_device, has_fast_bf16
 from ..model import ChatEncoder, PlatoKConfig, PlatoKForCausalLM, load_model
 from ..sessions import ASSISTANT, SYSTEM, USER, Message
 from .batching import batches
-from .decoder import Decoder
+from .decoder import Decoder, SharedDecoder, StaticDecoder, can_share_context
 from .ranking import Candidate, rank
 from .sampling import Draft, Sampling, draw
-from .shared_context import ATTENTION, SharedDecoder, StaticDecoder, can_share_context
 from .twin import fingerprint, make_twin
 
 #: A list of chat messages, or the text of a single one from the user.
@@ -127,7 +126,7 @@ class Chatbot:
         if not can_share_context(self.model, length):
             return Decoder(self.model.eval(), prompts)
         if (current := fingerprint(self.model)) != self._fingerprint:
-            self._twin, self._fingerprint = make_twin(self.model, ATTENTION), current
+            self._twin, self._fingerprint = make_twin(self.model), current
         return (StaticDecoder if self.model.device.type == "cuda" else SharedDecoder)(self._twin, prompts)
 
     def _candidate(self, draft: Draft) -> Candidate:

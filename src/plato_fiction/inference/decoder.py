@@ -1,11 +1,30 @@
 """Running the model one token at a time for a grid of replies: a row per conversation, a column per candidate."""
 
+import functools
 from collections.abc import Sequence
 
 import torch
 from transformers import DynamicCache
 
 from ..model import PlatoKForCausalLM
+from .attention import SharedCache
+
+#: Backbones whose attention is a plain softmax, and whose step never waits for the device.
+BACKBONES = ("gpt2", "gpt_neox", "llama", "mistral", "qwen2", "qwen3")
+#: Recording a step costs about as much as taking three.
+_STEPS_WORTH_RECORDING = 6
+
+
+def can_share_context(model: PlatoKForCausalLM, length: int) -> bool:
+    """Whether `SharedDecoder` is right for a prompt and reply of `length` tokens together."""
+    config = model.config.text_config
+    rope = (getattr(config, "rope_parameters", None) or {}).get("rope_type", "default")
+    return (
+        config.model_type in BACKBONES
+        and rope not in ("dynamic", "longrope")
+        and length <= (getattr(config, "sliding_window", None) or length)
+        and len(set(getattr(model, "hf_device_map", {}).values())) <= 1
+    )
 
 
 class Decoder:
@@ -29,6 +48,7 @@ class Decoder:
 
     def branch(self, candidates: int, steps: int) -> None:
         """Prepare for `steps` more tokens in each of `candidates` replies to every prompt."""
+        self.candidates = candidates
         self.cache.batch_repeat_interleave(candidates)
         self.attended = self.attended.repeat_interleave(candidates, dim=0)
 
@@ -41,7 +61,83 @@ class Decoder:
         logits = self.model(ids, self.attended, positions, self.cache, use_cache=True, **turn).logits
         return logits.view(*tokens.shape, -1)
 
-    def keep(self, rows: torch.Tensor, cells: torch.Tensor) -> None:
-        """Shrink the grid to these `rows`, and within them to these `cells` of the flattened grid."""
+    def keep(self, rows: torch.Tensor, columns: torch.Tensor) -> None:
+        """Shrink the grid to these `rows` and, for each, its row of `columns`."""
+        cells = (rows[:, None] * self.candidates + columns).flatten()
         self.cache.batch_select_indices(cells)
-        self.attended = self.attended[cells]
+        self.attended, self.candidates = self.attended[cells], columns.shape[1]
+
+
+class SharedDecoder(Decoder):
+    """Keeps one copy of each prompt's cache. It takes a model whose attention implementation is `ATTENTION`."""
+
+    def branch(self, candidates: int, steps: int) -> None:
+        heads = self.model.config.text_config.num_attention_heads
+        self.shared = SharedCache(self.cache, self.attended, heads, candidates, steps)
+        self.starts = self.attended.sum(-1, keepdim=True)
+        del self.cache
+
+    def step(self, tokens: torch.Tensor) -> torch.Tensor:
+        return self._forward(tokens, self.shared.visible + 1)
+
+    def keep(self, rows: torch.Tensor, columns: torch.Tensor) -> None:
+        self.shared.keep(rows, columns)
+        self.starts = self.starts[rows]
+
+    def _forward(self, tokens: torch.Tensor, visible: int) -> torch.Tensor:
+        ids = tokens.reshape(-1, 1)
+        self.shared.open_slot(visible)
+        hidden = self.model.model(
+            ids,
+            attention_mask=self.shared.context_bias[:, None],  # Given a 4D mask, the model builds none of its own.
+            position_ids=(self.starts + self.shared.slot).expand_as(tokens).reshape(-1, 1),
+            role_ids=torch.zeros_like(ids),
+            token_type_ids=torch.ones_like(ids),
+            use_cache=False,
+            shared_cache=self.shared,
+        ).last_hidden_state
+        self.shared.slot.add_(1)
+        return self.model.lm_head(hidden).view(*tokens.shape, -1)
+
+
+class StaticDecoder(SharedDecoder):
+    """Keeps every shape and address fixed, so that a GPU can replay the step as one CUDA graph.
+
+    A small model otherwise spends most of each step launching kernels. Unlike compiling, recording is immediate.
+    """
+
+    shrinks = False
+
+    def branch(self, candidates: int, steps: int) -> None:
+        super().branch(candidates, steps)
+        self.steps = steps
+        self.shared.replies.zero_()  # Slots not yet written get no weight, but must not hold NaN.
+        self.tokens = self.starts.new_zeros(len(self.starts), candidates)
+        self.graph: torch.cuda.CUDAGraph | None = None
+
+    def step(self, tokens: torch.Tensor) -> torch.Tensor:
+        self.tokens.copy_(tokens)
+        if not tokens.is_cuda or self.steps < _STEPS_WORTH_RECORDING:
+            return self._forward(self.tokens, self.steps)
+        with torch.cuda.device(tokens.device):
+            if self.graph is None:
+                return self._step_and_record()
+            self.graph.replay()
+        return self.logits
+
+    def _step_and_record(self) -> torch.Tensor:
+        """Take a real step, which also warms up the stream, and then record the next without running it."""
+        stream = _recording_stream(self.tokens.device)
+        stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(stream):
+            logits = self._forward(self.tokens, self.steps)
+        self.graph = torch.cuda.CUDAGraph()
+        # This waits for the device first, so the step above is complete.
+        with torch.cuda.graph(self.graph, stream=stream, capture_error_mode="thread_local"):
+            self.logits = self._forward(self.tokens, self.steps)
+        return logits
+
+
+@functools.cache
+def _recording_stream(device: torch.device) -> torch.cuda.Stream:
+    return torch.cuda.Stream(device)  # One for good, as cuBLAS keeps a workspace for each stream it has seen.

@@ -78,12 +78,12 @@ def draw(
         if step == 0:
             decoder.branch(candidates, steps - 1)
         if decoder.shrinks and any(draft.finished for draft in grid):
-            rows, cells = _unfinished(torch.tensor([draft.finished for draft in grid]).view(tokens.shape))
-            if cells.numel() <= _WORTH_SHRINKING * len(grid):
+            rows, columns = _unfinished(torch.tensor([draft.finished for draft in grid]).view(tokens.shape))
+            if columns.numel() <= _WORTH_SHRINKING * len(grid):
+                cells = rows[:, None] * tokens.shape[1] + columns
                 grid = [grid[cell] for cell in cells.flatten().tolist()]
-                rows, cells = rows.to(device), cells.to(device)
                 tokens, chances = tokens.flatten()[cells], chances.flatten(0, 1)[cells]
-                decoder.keep(rows, cells.flatten())
+                decoder.keep(rows.to(device), columns.to(device))
         logits = decoder.step(tokens)
 
 
@@ -95,13 +95,14 @@ def _pick(logits: torch.Tensor, chances: torch.Tensor, sampling: Sampling) -> tu
     bounds = (best / (sampling.temperature or 1)).softmax(-1).cumsum(-1)
     # Scaled by the total, so that rounding can never reach a token whose probability is zero.
     place = (bounds < chances[..., None] * bounds[..., -1:]).sum(-1, keepdim=True)
-    log_probabilities = best - logits.logsumexp(-1, keepdim=True)
+    # logsumexp, in place: allocating another vocabulary's worth of memory takes longer than the sum.
+    peak = best[..., :1]
+    log_probabilities = best - peak - logits.sub_(peak).exp_().sum(-1, keepdim=True).log()
     return tokens.take_along_dim(place, -1)[..., 0], log_probabilities.take_along_dim(place, -1)[..., 0]
 
 
 def _unfinished(finished: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    """The smallest grid that holds every unfinished reply: its rows, and its cells in the flattened old grid."""
+    """The smallest grid that holds every unfinished reply: which rows, and which columns of each."""
     left = (~finished).sum(-1)
     rows = left.nonzero()[:, 0]
-    columns = finished[rows].argsort(dim=-1, stable=True)[:, : int(left.max())]
-    return rows, rows[:, None] * finished.shape[1] + columns
+    return rows, finished[rows].argsort(dim=-1, stable=True)[:, : int(left.max())]

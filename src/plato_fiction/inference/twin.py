@@ -1,6 +1,7 @@
 """A second view of a model, set up for decoding, which leaves the caller's own untouched."""
 
 import copy
+from typing import Any
 
 import torch
 from torch import nn
@@ -8,6 +9,7 @@ from transformers.pytorch_utils import Conv1D
 
 from ..hardware import has_fast_bf16
 from ..model import PlatoKForCausalLM
+from .attention import ATTENTION
 
 #: Packing copies the weights, so a larger model does without.
 MAX_PACKED_BYTES = 4 * 2**30
@@ -25,11 +27,24 @@ class PackedLinear(nn.Module):
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         return torch.ops.mkldnn._linear_pointwise.default(inputs, self.packed, self.shift, "none", [], "")
 
+    __call__ = forward  # There are no hooks, and looking for them is a measurable part of a step.
 
-def make_twin(model: PlatoKForCausalLM, attention: str) -> PlatoKForCausalLM:
-    """The same weights in evaluation mode, with another attention function and, on a CPU, packed linear layers."""
+
+class FusedRMSNorm(nn.Module):
+    def __init__(self, norm: Any) -> None:
+        super().__init__()
+        self.arguments = (norm.weight.shape, norm.weight, norm.variance_epsilon)
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        return torch.rms_norm(inputs, *self.arguments)
+
+    __call__ = forward
+
+
+def make_twin(model: PlatoKForCausalLM) -> PlatoKForCausalLM:
+    """The same weights in evaluation mode, with shared-context attention and, on a CPU, packed linear layers."""
     config = copy.deepcopy(model.config)
-    config._attn_implementation = attention
+    config._attn_implementation = ATTENTION
     pack = (
         model.device.type == "cpu"
         and torch.backends.cpu.get_cpu_capability().startswith("AVX")
@@ -41,8 +56,11 @@ def make_twin(model: PlatoKForCausalLM, attention: str) -> PlatoKForCausalLM:
     def mirror(module: nn.Module) -> nn.Module:
         if pack and type(module) in (nn.Linear, Conv1D):
             return PackedLinear(module)
+        if type(module).__name__.endswith("RMSNorm"):
+            return FusedRMSNorm(module)
         twin = copy.copy(module)
         twin._modules = {name: None if child is None else mirror(child) for name, child in module._modules.items()}
+        vars(twin).update(twin._modules)  # Found at once, rather than through __getattr__.
         twin.training = False
         # A trainer's wrappers, for autocast or compilation, would call the original.
         vars(twin).pop("forward", None)

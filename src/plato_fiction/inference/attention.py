@@ -1,0 +1,109 @@
+"""Attention in which all candidates read one copy of their context, and each keeps only its own reply.
+
+Shapes: B conversations, C candidates each, H key heads, G query heads for each of those, D wide.
+"""
+
+import math
+from typing import Any
+
+import torch
+from transformers import AttentionInterface, AttentionMaskInterface, DynamicCache
+from transformers.integrations.sdpa_attention import sdpa_attention_forward
+from transformers.masking_utils import sdpa_mask
+
+ATTENTION = "plato_fiction_shared_context"
+
+
+class SharedCache:
+    """Keys and values, in float32, as scores rounded to half precision would shift the distribution.
+
+    A small model's step is bound by the number of operations, so whatever all layers need is prepared once.
+    """
+
+    def __init__(self, prompt: DynamicCache, attended: torch.Tensor, query_heads: int, candidates: int, steps: int):
+        like = prompt.layers[0].keys
+        conversations, self.heads, self.length, self.width = like.shape
+        self.group, self.dtype = query_heads // self.heads, like.dtype
+        # For each layer, keys of (B * H, D, length) and values of (B * H, length, D).
+        self.context = [(at.keys.float().flatten(0, 1).mT, at.values.float().flatten(0, 1)) for at in prompt.layers]
+        self.context_bias = torch.where(attended, 0.0, -math.inf).float().repeat_interleave(self.heads, 0)[:, None]
+        # (layers, keys and values, B * H * C, steps, D)
+        shape = (len(self.context), 2, conversations * self.heads * candidates, steps, self.width)
+        self.replies = self.context_bias.new_empty(shape)
+        self.reply_bias = self.context_bias.new_full((steps,), -math.inf)
+        #: Where the next token goes. It lives on the device so that a recorded step can advance it.
+        self.slot = torch.zeros(1, dtype=torch.long, device=like.device)
+        self.visible = 0
+        self._prepare(conversations, candidates)
+
+    def open_slot(self, visible: int) -> None:
+        """Begin a step that reads the first `visible` slots. Those past the current one are masked."""
+        self.visible = visible
+        self._bias = self.reply_bias.index_fill_(0, self.slot, 0)[:visible]
+        seen = self.replies[:, :, :, :visible]
+        self._layers = list(zip(self.replies.unbind(), seen[:, 0].mT.unbind(), seen[:, 1].unbind(), strict=True))
+
+    def attend(
+        self, layer: int, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, scale: float
+    ) -> torch.Tensor:
+        """One softmax over the context and the reply so far. Inputs are (B * C, heads, 1, D)."""
+        (context_keys, context_values), (replies, keys, values) = self.context[layer], self._layers[layer]
+        together, apart = self._together, self._apart
+        self._queries.copy_(query.view_as(self._queries))
+        self._key.copy_(key.view_as(self._key))
+        self._value.copy_(value.view_as(self._value))
+        replies.index_copy_(2, self.slot, self._new)
+
+        on_context = self.context_bias.baddbmm(together, context_keys, alpha=scale)
+        on_reply = self._bias.baddbmm(apart, keys, alpha=scale).view(*together.shape[:2], -1)
+        weights = torch.cat([on_context, on_reply], dim=-1).softmax(-1)
+        on_context, on_reply = weights.split_with_sizes([self.length, self.visible], dim=-1)
+        # The queries are spent, so their buffer takes the result.
+        torch.bmm(on_reply.view(-1, self.group, self.visible), values, out=apart)
+        together.baddbmm_(on_context, context_values)
+        return self._output.copy_(self._queries).view(query.shape[0], 1, -1, self.width)
+
+    def keep(self, rows: torch.Tensor, columns: torch.Tensor) -> None:
+        """Keep these conversations and, for each, its row of (conversations, candidates) `columns`."""
+        conversations, candidates = self._queries.shape[:2]
+        heads = rows[:, None] * self.heads + torch.arange(self.heads, device=rows.device)
+        kept = (heads[:, :, None] * candidates + columns[:, None]).flatten()
+        for states in self.replies.flatten(0, 1)[:, :, : self.visible]:
+            states[: len(kept)] = states.index_select(0, kept)
+        self.replies = self.replies[:, :, : len(kept)]
+        if len(rows) < conversations:
+            heads = heads.flatten()
+            self.context_bias = self.context_bias[heads]
+            for layer, (keys, values) in enumerate(self.context):
+                self.context[layer] = keys.mT.index_select(0, heads).mT, values.index_select(0, heads)
+        self._prepare(*columns.shape)
+
+    def _prepare(self, conversations: int, candidates: int) -> None:
+        """Make buffers in the order (B, H, C), and views of them in the backbone's order (B, C, H)."""
+        queries = self.replies.new_empty(conversations, self.heads, candidates, self.group, self.width)
+        self._queries = queries.transpose(1, 2)
+        self._together = queries.view(-1, candidates * self.group, self.width)
+        self._apart = queries.view(-1, self.group, self.width)
+        new = self.replies.new_empty(2, conversations, self.heads, candidates, self.width)
+        self._key, self._value = new.transpose(2, 3)
+        self._new = new.view(2, -1, 1, self.width)
+        self._output = queries.new_empty(self._queries.shape, dtype=self.dtype)
+
+
+def _attention(
+    module: Any,
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    mask: torch.Tensor | None,
+    scaling: float,
+    shared_cache: SharedCache | None = None,
+    **kwargs: Any,
+) -> tuple[torch.Tensor, None]:
+    if shared_cache is None:  # The prompt is read in the usual way.
+        return sdpa_attention_forward(module, query, key, value, mask, scaling=scaling, **kwargs)
+    return shared_cache.attend(module.layer_idx, query, key, value, scaling), None
+
+
+AttentionInterface.register(ATTENTION, _attention)
+AttentionMaskInterface.register(ATTENTION, sdpa_mask)
