@@ -7,15 +7,17 @@ from collections.abc import Iterable
 from .english_cast import learn_cast
 from .people import NOBODY, Mention
 from .quotes import Parts
+from .utterances import Utterance
 
 _NOT_A_NAME = (
     r"(?:I|He|She|It|We|They|You|The|An?|His|Her|My|Our|Their|This|That|These|Those|There|Then|But|And|So|Yet|Now|When"
     r"|As|At|In|On|With|After|For|If|No|One|(?:Some|Every|No)(?:one|body|thing)?|What|Here|All|Both|Presently)\b"
 )
 _WORD = r"(?:[OD]['’])?[A-ZÀ-Þ][^\W\d_]++(?:-[^\W\d_]++){0,2}+"
+_PARTICLE = "(?:de|van|von) (?:der? |la )?"
 _NAME = (
-    rf"(?!{_NOT_A_NAME})(?:(?:Mrs?|Ms|Dr|St|Mme|Mlle|M|Capt|Col|Prof)\. )?+"
-    rf"{_WORD}(?: (?:de |van |von )?(?!{_NOT_A_NAME}){_WORD}){{0,2}}+"
+    rf"(?!{_NOT_A_NAME})(?:(?:Mrs?|Ms|Dr|St|Mme|Mlle|M|Capt|Col|Prof)\. (?:{_PARTICLE})?)?+"
+    rf"{_WORD}(?: (?:{_PARTICLE})?(?!{_NOT_A_NAME}){_WORD}){{0,2}}+"
 )
 _ADJECTIVE = "(?:old|young|little|poor|good|other|elder|younger|first|second|third|tall|fat)"
 #: One more word belongs to a description if the tag stops there: said a deep voice, but not: said the man again.
@@ -39,9 +41,19 @@ _SUBJECT = re.compile(
     rf"{_START}(?:(?:But|And|So|Then|Now|Here|At last|At length|[A-Z][a-z]++(?<=ly)),? "
     rf"|(?:After|As|At|In|On|With|When|For|[A-Z][a-z]++(?<=ing))\b[^,.]{{0,60}}+, )?{_PERSON}"
 )
+#: Her colour rose. Archer's face fell.
+_OWNER = re.compile(
+    rf" ?(?:(His|Her|My)|({_NAME})['’]s) (?:face|eyes?|voice|tone|lips|mouth|smile|gaze|look|heart|hands?|brows?|colou?r)\b"
+)
+_OWNERS = {"His": "he", "Her": "she", "My": "I"}
 _SENTENCE_END = re.compile(r"[.!?](?<!\bMr.)(?<!\bMrs.)(?<!\b[DS][rt].)(?<!\b[A-Z].) ++(?=[A-Z])")
 _ADDRESS = re.compile(r", (?:my )?(?:dear(?:est)? )?([A-Z](?:rs?\. [A-Z])?[a-z]++(?: [A-Z][a-z]++)?)(?=[,.?!;]|$)")
-_SAYS = re.compile(r"\b(?:said|says?|saying|cried|asked|answered|replied|added|exclaimed|whispered|shouted) $")
+_SAYING = (
+    r"(?:said|says?|saying|cried|asked|answered|replied|added|exclaimed|whispered|shouted|murmured|continued|went on"
+    r"|observed|remarked|rejoined|returned|called)"
+)
+_SAYS = re.compile(rf"\b{_SAYING} $")
+_ANNOUNCES = re.compile(rf"\b{_PERSON} (?:(?:had|then|only|[a-z]++(?<=ly)) )?{_SAYING}\b")
 _THINKS = re.compile(r"\W{0,3}(?:\w{1,20} )?thought\b")
 _GOES_ON = re.compile("continued|added|went on|resumed|pursued")
 _REPLIES = re.compile(r"\W{0,3}(?:[\w.]{1,20} ){0,2}(?:replied|answered|retorted|rejoined)")
@@ -84,13 +96,26 @@ class English:
         # After a full stop, a capital starts a new sentence: "Go." Kemp stared.
         if who and not (quotation[-1] == "." and after[1:2].isupper() and not after.startswith(" said", len(who) + 1)):
             return self._cast[who]
-        if before and self.leads_in(before) and (before not in self._tags or _SENTENCE_END.search(before)):
-            return self.actor(before)
-        return NOBODY
+        if not self.leads_in(before):
+            return NOBODY
+        sentence = self._untagged_end(before)
+        for who in reversed(_ANNOUNCES.findall(sentence[-100:])):
+            if who in self._cast:
+                return self._cast[who]
+        return self.actor(before)
 
     def actor(self, narration: str) -> Mention:
-        subject = _SUBJECT.match(_SENTENCE_END.split(narration[-300:])[-1])
+        sentence = self._untagged_end(narration)
+        if owner := _OWNER.match(sentence):
+            return self._cast.get(owner[2] or _OWNERS[owner[1]], NOBODY)
+        subject = _SUBJECT.match(sentence)
         return self._cast.get(subject["who"], NOBODY) if subject else NOBODY
+
+    def _untagged_end(self, narration: str) -> str:
+        """The last sentence, less any tag that belongs to the speech before."""
+        *earlier, sentence = _SENTENCE_END.split(narration[-300:])
+        who = self._tags.get(narration)
+        return sentence.partition(who)[2] if who and not earlier and len(narration) <= 300 else sentence
 
     def addressee(self, speech: str) -> Mention:
         for name in _ADDRESS.findall(speech):
@@ -107,8 +132,9 @@ class English:
     def goes_on(self, tag: str) -> bool:
         return bool(_GOES_ON.search(tag, 0, 40))
 
-    def answers(self, question: str, speech: str, tag: str) -> bool:
-        return question.endswith("?") and bool(_ANSWER.match(speech) or _REPLIES.match(tag))
+    def answers(self, previous: Utterance, utterance: Utterance) -> bool:
+        is_answer = _ANSWER.match(utterance.pieces[0]) or _REPLIES.match(utterance.tag)
+        return bool(is_answer) and previous.pieces[-1].endswith("?")
 
     def mend(self, speech: str, narration: str, rest: str) -> str:
         if speech[-1] not in ",;:":

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from .people import HE, NOBODY, SHE, Mention
 from .quotes import Parts
+from .utterances import Utterance
 
 _HONORIFIC = "(?:さん|さま|ちゃん|くん|君|様|氏)"
 _KANJI = "一-鿿々〆ヶ"
@@ -33,7 +34,7 @@ _KNOWN = (
 _SAYING = "[言云聞訊尋答叫呼話笑問囁呟叱誘頼命告述促]|い[うっい]|き[いく]|たず|こたえ|ささや|つぶや|さけ|どな|怒鳴|返|声|仰|おっしゃ|申"
 #: 「…」という本, 「…」と思った and 「…」と書いてある quote words that no one says.
 _NOT_SAID = re.compile(
-    f"と、?(?:[言云い]う(?:[{_KANJI}ァ-ー](?<![声時])|の[はがもをだで]|[こも][との]|よう|ふう)|[^。、]{{0,8}}?(?:思[うっいわ](?!ず)|考え|書[いかくき])|あ[るっ]|[はもかの]|$)"
+    f"と、?(?:[言云い]う(?:[{_KANJI}ァ-ー](?<![声時])|の[はがもをだで]|[こも][との]|よう|ふう)|[^。、]{{0,8}}?(?:思[うっいわ](?!ず)|[心胸腹]の[中うな]|考え|書[いかくき])|あ[るっ]|[はもかの]|$)"
 )
 _SAID = re.compile(f"(?:と|って|などと|なんて)[^。]{{0,40}}?(?:{_SAYING})")
 _PARTICLE = re.compile("[のはをがにでもやへだ]|から|まで|など|なる|みたい")
@@ -41,6 +42,7 @@ _PARTICLE = re.compile("[のはをがにでもやへだ]|から|まで|など|�
 _HANDOVER = re.compile(
     "(?:[うくすつむぶるぐ]と|たら|ので|のに|た時|たとき|[たる]が|[たる]から|[えけ]ば)、|[言云い]うと|聞くと"
 )
+_LEAD_IN = re.compile(f"(?:[、，ぁ-ん{_KANJI}]|――|こう(?:{_SAYING})[^。]{{0,8}}。)$")
 _GOES_ON = re.compile("[^。]{0,20}?(?:続け|つづけ|[付附つ]け[加足]|言い[足添]|言葉を継)")
 _REPLIES = re.compile("[^。]{0,20}?(?:答え|こたえ|返事をし|応じ)")
 _ANSWER = re.compile("(?:ええ|はい|いいえ|いえ|いや|うん|ううん|そう(?:です|だ|よ|さ))(?:[、。…]|$)")
@@ -88,21 +90,22 @@ class Japanese:
             for subject in _SUBJECT.finditer(_HANDOVER.split(sentence, 1)[0]):
                 if subject[1] in self._cast:
                     return self._cast[subject[1]]
-        return self.actor(before) if before and not before.endswith("。") else NOBODY
+        return self.actor(before) if self.leads_in(before) else NOBODY
 
     def actor(self, narration: str) -> Mention:
-        sentence = narration[-200:].rstrip("。").rpartition("。")[2]
-        *earlier, clause = _HANDOVER.split(sentence)
-        subjects = [(noun, particle) for noun, particle in _SUBJECT.findall(clause) if noun in self._cast]
-        if not subjects and earlier and not sentence.startswith("と"):
-            # は outlasts its clause, as が does not.
-            subjects = [
-                (noun, particle)
-                for noun, particle in _SUBJECT.findall(sentence)
-                if noun in self._cast and particle == "は"
-            ]
-        topics = [noun for noun, particle in subjects if particle == "は"] or [noun for noun, _ in subjects]
-        return self._cast[topics[-1]] if topics else NOBODY
+        # A sentence with no subject keeps that of the one before.
+        for sentence in reversed(narration[-200:].rstrip("。―").split("。")):
+            clauses = _HANDOVER.split(sentence)
+            subjects = _SUBJECT.findall(clauses[-1])
+            if not sentence.startswith("と"):  # は outlasts its clause, as が does not.
+                subjects[:0] = [pair for clause in clauses[:-1] for pair in _SUBJECT.findall(clause) if pair[1] == "は"]
+            people = [(noun, particle) for noun, particle in subjects if noun in self._cast]
+            if people:
+                noun, _ = max(reversed(people), key=lambda pair: pair[1] == "は")
+                return self._cast[noun]
+            if "は" in sentence or len(clauses) > 1:
+                break
+        return NOBODY
 
     def addressee(self, speech: str) -> Mention:
         for noun in _ADDRESS.findall(speech[:20]):
@@ -111,7 +114,7 @@ class Japanese:
         return NOBODY
 
     def leads_in(self, narration: str) -> bool:
-        return narration.endswith(("、", "――")) or bool(re.search(f"こう(?:{_SAYING})[^。]{{0,8}}。$", narration[-16:]))
+        return bool(_LEAD_IN.search(narration[-24:]))
 
     def keeps_floor(self, narration: str) -> bool:
         return bool(narration.strip()) and not _HANDOVER.search(narration) and "。" not in narration.rstrip("。―")
@@ -119,11 +122,10 @@ class Japanese:
     def goes_on(self, tag: str) -> bool:
         return bool(_GOES_ON.match(tag))
 
-    def answers(self, question: str, speech: str, tag: str) -> bool:
-        return bool(
-            _REPLIES.match(tag)
-            or (question.rstrip("。").endswith(("か", "？", "の", "かい")) and _ANSWER.match(speech))
-        )
+    def answers(self, previous: Utterance, utterance: Utterance) -> bool:
+        handed_over = "。" not in previous.tag and _HANDOVER.search(previous.tag) and len(previous.pieces) == 1
+        asked = previous.pieces[-1].rstrip("。").endswith(("か", "？", "の", "かい"))
+        return bool(handed_over or _REPLIES.match(utterance.tag) or (asked and _ANSWER.match(utterance.pieces[0])))
 
     def mend(self, speech: str, narration: str, rest: str) -> str:
         # A closing bracket stands in for the full stop.

@@ -56,6 +56,8 @@ def _speaker_changes(turns: list[_Turn], utterance: Utterance, language: Languag
     last, previous, mention = turns[-1].speaker.known_as, turns[-1].utterances[-1], utterance.speaker
     if mention is not NOBODY:
         tags_agree = same_person(mention, previous.speaker)
+        if tags_agree and not utterance.after_pause and not language.goes_on(utterance.tag):
+            return None
         if tags_agree is not None:
             return not tags_agree
         is_last = same_person(mention, last)
@@ -71,7 +73,7 @@ def _speaker_changes(turns: list[_Turn], utterance: Utterance, language: Languag
         return True
     question, speech = previous.pieces[-1], utterance.pieces[0]
     is_reply = (
-        language.answers(question, speech, utterance.tag)
+        language.answers(previous, utterance)
         or same_person(language.addressee(speech), last)
         or same_person(language.addressee(question), mention)
     )

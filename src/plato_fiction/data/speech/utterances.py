@@ -44,8 +44,8 @@ class Language(Protocol):
     def goes_on(self, tag: str) -> bool:
         """Whether a tag says that its speaker was already speaking."""
 
-    def answers(self, question: str, speech: str, tag: str) -> bool:
-        """Whether a speech or its tag shows it to be a reply."""
+    def answers(self, previous: "Utterance", utterance: "Utterance") -> bool:
+        """Whether the words or tags show the second to be a reply."""
 
     def mend(self, speech: str, narration: str, rest: str) -> str:
         """`speech` as it should end once the narration before its `rest`, which may be empty, is gone."""
@@ -83,23 +83,28 @@ def find_scenes(paragraphs: Iterable[Parts], language: Language) -> Iterator[lis
             if not before and passed and passed[-1] and language.leads_in(passed[-1]):
                 before = passed.pop()
             speaker = language.speaker(before, quotation, after) if before or after else NOBODY
+            paused = bool(before) or len(passed) > 1
+            if paused and not speaker.label:
+                speaker = _resolve(speaker, language.actor(before or passed[-1]), own_paragraph=bool(before))
 
             # A speech goes on within its paragraph, and into the next one if its quotation was left open.
             unbroken = not passed and (left_open if not before else distance <= _ASIDE and language.keeps_floor(before))
-            if scene and unbroken and same_person(scene[-1].speaker, speaker) is not False:
+            if scene and unbroken and _may_be_one(scene[-1].speaker, speaker):
                 last = scene[-1]
                 last.pieces[-1:] = language.mend(last.pieces[-1], before, quotation), quotation
                 last.speaker = clearer(last.speaker, speaker)
             else:
-                paused = bool(before) or len(passed) != 1
-                if paused and not speaker.label and (before or passed):
-                    speaker = _resolve(speaker, language.actor(before or passed[-1]), own_paragraph=bool(before))
                 scene.append(Utterance([quotation], speaker, after, paused))
             passed, left_open = [], False
         left_open = len(parts) % 2 == 0
         passed = [] if left_open else [after]
     if scene:
         yield scene
+
+
+def _may_be_one(one: Mention, other: Mention) -> bool:
+    """Within a paragraph a writer keeps to one name for a speaker, so a second name is a second person."""
+    return one.label == other.label if one.label and other.label else same_person(one, other) is not False
 
 
 def _resolve(speaker: Mention, actor: Mention, *, own_paragraph: bool) -> Mention:
