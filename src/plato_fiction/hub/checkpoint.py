@@ -1,0 +1,132 @@
+"""What a model folder holds, and which of it may leave this machine."""
+
+import json
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any, Self
+
+from huggingface_hub.errors import HFValidationError
+from huggingface_hub.utils import validate_repo_id
+from safetensors import SafetensorError, safe_open
+
+from ..errors import InputError
+
+CONFIG, ADAPTER_CONFIG = "config.json", "adapter_config.json"
+_TOKENIZER = ["tokenizer.json", "tokenizer_config.json", "chat_template.jinja", "special_tokens_map.json"]
+_TOKENIZER += ["tokenizer.model", "added_tokens.json", "vocab.json", "merges.txt"]
+_CODE = ["configuration_platok.py", "layout_platok.py", "modeling_platok.py"]
+_WEIGHTS, _INDEX, _SHARDS = "model.safetensors", "model.safetensors.index.json", "model-?????-of-?????.safetensors"
+_ADAPTER = [ADAPTER_CONFIG, "adapter_model.safetensors"]
+_MODEL = [CONFIG, "generation_config.json"]
+#: Settings in which the libraries note where, or with which credentials, something was loaded.
+_PRIVATE_ENDINGS = ("_path", "_file", "_dir")
+_PRIVATE_KEYS = ("token", "use_auth_token", "hub_token", "is_local", "local_files_only")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """The object in a JSON file, or an empty one if there is no such file."""
+    try:
+        content = json.loads(path.read_bytes()) if path.is_file() else {}
+    except ValueError as error:
+        raise InputError(f"{path} is damaged: {error}") from error
+    if not isinstance(content, dict):
+        raise InputError(f"{path} is damaged: it should hold a JSON object.")
+    return content
+
+
+def is_model_file(name: str) -> bool:
+    return name in (*_TOKENIZER, *_CODE, *_ADAPTER, *_MODEL, _WEIGHTS, _INDEX) or fnmatchcase(name, _SHARDS)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A model folder. An adapter's also has a `base`: a folder, or a name on the Hub."""
+
+    folder: Path
+    base: Path | str | None = None
+
+    @classmethod
+    def open(cls, folder: str | Path) -> Self:
+        folder = Path(folder)
+        if not folder.is_dir():
+            raise InputError(f"There is no model folder at {folder}.")
+        if not (folder / ADAPTER_CONFIG).is_file():
+            if not (folder / CONFIG).is_file():
+                raise InputError(f"{folder} holds no finished model: {CONFIG} is missing.")
+            return cls(folder)
+        if not read_json(folder / ADAPTER_CONFIG).get("base_model_name_or_path"):
+            raise InputError(f"The adapter in {folder} does not name its base. Save the base before adding an adapter.")
+        from ..model.loading import _base_of_adapter  # Only an adapter is worth the wait for torch.
+
+        base = str(_base_of_adapter(str(folder)))
+        return cls(folder, Path(base) if Path(base).is_dir() or not is_hub_name(base) else base)
+
+    @property
+    def config(self) -> dict[str, Any]:
+        return read_json((self.base if isinstance(self.base, Path) else self.folder) / CONFIG)
+
+    @property
+    def kind(self) -> str:
+        return "adapter" if self.base else "platok" if self.config.get("model_type") == "platok" else "plain"
+
+    def record(self, name: str) -> dict[str, Any]:
+        """A record of the run. The adapter that `train` writes shares those of the merged model around it."""
+        inside_run = self.base and self.folder.resolve().name == "adapter"
+        return read_json(self.folder / name) or (read_json(self.folder.resolve().parent / name) if inside_run else {})
+
+    def files(self) -> dict[str, Path | bytes]:
+        """The files to publish, by name, once it is certain that they make a whole model."""
+        needed = _ADAPTER if self.base else [CONFIG, *self._weights(), *(_CODE if self.kind == "platok" else [])]
+        paths = {name: self.folder / name for name in needed}
+        for path in paths.values():
+            _check_whole(path)
+        homes = [self.folder, *([self.base] if isinstance(self.base, Path) else [])]
+        home = next((home for home in homes if (home / "tokenizer_config.json").is_file()), None)
+        if home is None:
+            raise InputError(f"{self.folder} has no tokenizer. Save it there with tokenizer.save_pretrained.")
+        optional = [home / name for name in _TOKENIZER] + [self.folder / name for name in _MODEL if not self.base]
+        paths |= {path.name: path for path in optional if path.is_file()}
+        return {
+            name: as_bytes(scrubbed(read_json(path))) if name.endswith(CONFIG) else path for name, path in paths.items()
+        }
+
+    def _weights(self) -> list[str]:
+        if (self.folder / _WEIGHTS).is_file() or not (self.folder / _INDEX).is_file():
+            return [_WEIGHTS]
+        shards = sorted(set(read_json(self.folder / _INDEX).get("weight_map", {}).values()))
+        if not shards or not all(fnmatchcase(name, _SHARDS) for name in shards):
+            raise InputError(f"{self.folder / _INDEX} does not list the weights under their usual names.")
+        return [_INDEX, *shards]
+
+
+def is_hub_name(name: str) -> bool:
+    """Whether this has the form of owner/name. A relative path can have it too."""
+    try:
+        validate_repo_id(name)
+    except HFValidationError:
+        return False
+    return "/" in name
+
+
+def scrubbed(settings: dict[str, Any]) -> dict[str, Any]:
+    """Settings without local paths or credentials, at any depth."""
+    return {
+        key: scrubbed(value) if isinstance(value, dict) else value
+        for key, value in settings.items()
+        if key not in _PRIVATE_KEYS and not (key.endswith(_PRIVATE_ENDINGS) and isinstance(value, str))
+    }
+
+
+def as_bytes(settings: dict[str, Any]) -> bytes:
+    return (json.dumps(settings, indent=2, ensure_ascii=False) + "\n").encode()
+
+
+def _check_whole(path: Path) -> None:
+    if not path.is_file():
+        raise InputError(f"{path.parent} holds no finished model: {path.name} is missing.")
+    if path.suffix == ".safetensors":
+        try:
+            safe_open(path, "numpy")
+        except SafetensorError as error:
+            raise InputError(f"{path} is damaged or cut short: {error}") from error

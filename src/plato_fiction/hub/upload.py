@@ -1,0 +1,123 @@
+"""Publishing a model folder."""
+
+import json
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, ModelInfo, get_token
+from huggingface_hub.errors import HfHubHTTPError, HFValidationError
+from huggingface_hub.utils import validate_repo_id
+
+from ..errors import InputError
+from .card import ADAPTER_BASE_TAG, card_to_publish, render
+from .checkpoint import ADAPTER_CONFIG, Checkpoint, as_bytes, is_model_file
+from .lineage import README, Base
+
+logger = logging.getLogger(__name__)
+
+
+def push(
+    folder: str | Path,
+    repo_id: str,
+    *,
+    private: bool | None = True,
+    token: str | None = None,
+    commit_message: str | None = None,
+) -> str:
+    """Upload a model's weights, configuration, code, tokenizer and card in one commit, and return its URL.
+
+    Nothing else in the folder is uploaded, and nothing in it changes. An adapter needs the converted model that it was
+    trained on, so if that is a local folder it is uploaded too, as `REPO_ID-base`.
+
+    Args:
+        private: Only False makes a new repository public, or allows an upload to one that already is.
+        token: By default, the one from `hf auth login` or HF_TOKEN.
+
+    Raises:
+        InputError: The folder, the name or the token cannot be used.
+        OSError: The upload failed.
+    """
+    private = private is not False
+    checkpoint = Checkpoint.open(folder)
+    files, base = checkpoint.files(), Base.of(checkpoint)
+    local_base = _local_base(checkpoint)
+    base_files = local_base.files() if local_base else {}
+    try:
+        validate_repo_id(repo_id)
+    except HFValidationError as error:
+        raise InputError(f"{repo_id!r} is not a repository name, such as you/sea-chat: {error}") from error
+    if not (token := token or get_token()):
+        raise InputError(
+            "Uploading needs a Hugging Face token with write access. Run `hf auth login`, or set HF_TOKEN."
+        )
+
+    api = HfApi(token=token, library_name="plato-fiction")
+    message = commit_message or "Upload with plato-fiction"
+    with _explained(repo_id, checkpoint.folder):
+        if isinstance(checkpoint.base, str) and not api.repo_exists(checkpoint.base):
+            raise InputError(f"The adapter's base, {checkpoint.base}, is neither a folder here nor a model on the Hub.")
+        base = base.looked_up(api)
+        repo = _open_repo(api, repo_id, private)
+        adapter_base = f"{repo.id}-base" if local_base else str(checkpoint.base or "")
+        files[README] = card_to_publish(checkpoint, base, repo.id, adapter_base).encode()
+        pointer = {"base_model_name_or_path": adapter_base}
+        if local_base:
+            base_repo = _open_repo(api, adapter_base, private)
+            if _names(base_repo) - {".gitattributes"} and ADAPTER_BASE_TAG not in (base_repo.tags or []):
+                raise InputError(
+                    f"The adapter's base would go to {base_repo.id}, which is in use. Choose another name."
+                )
+            base_files[README] = render(local_base, base, base_repo.id, is_adapter_base=True).encode()
+            pointer["revision"] = _commit(api, base_repo, base_files, message)
+        if isinstance(settings := files.get(ADAPTER_CONFIG), bytes):
+            files[ADAPTER_CONFIG] = as_bytes(json.loads(settings) | pointer)
+        _commit(api, repo, files, message)
+    return f"{api.endpoint}/{repo.id}"
+
+
+def _local_base(checkpoint: Checkpoint) -> Checkpoint | None:
+    if not isinstance(checkpoint.base, Path):
+        return None
+    if not checkpoint.base.is_dir():
+        raise InputError(f"The adapter cannot load without its base, and there is no folder at {checkpoint.base}.")
+    if (base := Checkpoint.open(checkpoint.base)).base:
+        raise InputError(f"The adapter's base, {base.folder}, is itself an adapter. Push the merged model instead.")
+    return base
+
+
+def _open_repo(api: HfApi, repo_id: str, private: bool) -> ModelInfo:
+    repo = api.model_info(api.create_repo(repo_id, private=private, exist_ok=True).repo_id)
+    if private and not repo.private:
+        raise InputError(f"{repo.id} exists and is public. Choose another name, or pass --public (private=False).")
+    if repo.private and not private:  # Its history may hold what was never meant to be seen.
+        logger.warning(f"{repo.id} exists and stays private. Its settings page on the Hub can make it public.")
+    return repo
+
+
+def _names(repo: ModelInfo) -> set[str]:
+    return {file.rfilename for file in repo.siblings or []}
+
+
+def _commit(api: HfApi, repo: ModelInfo, files: dict[str, Path | bytes], message: str) -> str:
+    # An earlier model's weights or adapter would be loaded in place of, or on top of, the new one.
+    stale = [CommitOperationDelete(name) for name in sorted(_names(repo) - files.keys()) if is_model_file(name)]
+    added = [CommitOperationAdd(name, content) for name, content in sorted(files.items())]
+    return api.create_commit(repo.id, [*stale, *added], commit_message=message).oid
+
+
+@contextmanager
+def _explained(repo_id: str, folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # The client, its HTTP library and its storage back end share no base class.
+        if isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 403):
+            advice = "Check the owner's name, and that the token has write access."
+            raise InputError(f"The Hub refused the upload to {repo_id}: {error.server_message}. {advice}") from error
+        cause = " ".join(str(error).split()) or type(error).__name__
+        raise OSError(
+            f"The upload to {repo_id} failed, and {folder} is unchanged. Try again. Cause: {cause}"
+        ) from error
