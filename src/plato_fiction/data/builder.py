@@ -1,0 +1,137 @@
+"""The `datasets` builder behind `load_dataset("plato_fiction", ...)` and `load_sessions`."""
+
+import inspect
+import json
+import logging
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import datasets
+import pyarrow as pa
+import xxhash
+from datasets.builder import Key
+from datasets.exceptions import DatasetGenerationError
+
+from ..errors import InputError
+from ..sessions import Style
+from .arrow import SESSIONS, to_tables
+from .options import Options
+from .pipeline import Conversion
+from .sources import Paths, find_sources
+
+logger = logging.getLogger(__name__)
+
+_LIBRARY_ARGUMENTS = inspect.signature(datasets.DatasetBuilder).parameters.keys()
+
+
+def load_sessions(
+    paths: Paths,
+    style: Style = "narration",
+    *,
+    num_proc: int | None = None,
+    cache_dir: str | os.PathLike[str] | None = None,
+    **options: Any,
+) -> datasets.Dataset:
+    """Convert books or a dialogue corpus into sessions, in reading order. The result is cached.
+
+    Args:
+        paths: One or many files, folders, globs, URLs or names of Hub datasets.
+        style: "narration", "speech" or "dialogue". Files of stored sessions pass through under any style.
+        num_proc: How many processes convert. The rows do not depend on it.
+        cache_dir: Where the result is kept, if not in the cache of `datasets`.
+        **options: The fields of `Options`, such as `min_words`, `max_turns`, `topic` and `exclude`.
+
+    Raises:
+        InputError: A path is missing, an option is wrong, or no file gave a session. A file that is skipped while
+            others are read is logged as a warning.
+    """
+    builder = PlatoFiction(config_name=style, data_files={"train": paths}, cache_dir=cache_dir, **options)
+    builder.download_and_prepare(num_proc=num_proc)
+    return builder.as_dataset(split="train")
+
+
+class PlatoFiction(datasets.ArrowBasedBuilder):
+    """The name of the configuration is the style; other keywords are the fields of `Options`."""
+
+    def __init__(
+        self,
+        *,
+        config_name: str | None = None,
+        data_files: Paths | Mapping[str, Paths] | None = None,
+        data_dir: str | None = None,
+        **keywords: Any,
+    ) -> None:
+        library = {name: keywords.pop(name) for name in keywords.keys() & _LIBRARY_ARGUMENTS}
+        self.options = Options.from_keywords(**{"style": config_name or "narration", **keywords})
+        if data_files is None:
+            if data_dir is None:
+                raise InputError("name the books with data_files or data_dir")
+            data_files, data_dir = data_dir, None
+        splits = data_files if isinstance(data_files, Mapping) else {"train": data_files}
+        self.sources = {str(split): find_sources(paths, data_dir) for split, paths in splits.items()}
+        self.num_proc: int | None = None
+        library |= {"dataset_name": "plato_fiction", "hash": self._cache_key()}
+        super().__init__(config_name=self.options.style, **library)
+
+    def _cache_key(self) -> str:
+        """datasets would go by the files' times and the options passed. We go by all that decides the rows."""
+        options = asdict(self.options)
+        if self.options.exclude:
+            options["exclude"] = Path(self.options.exclude).read_bytes().hex()
+        files = {split: [(each.name, each.version()) for each in sources] for split, sources in self.sources.items()}
+        return xxhash.xxh3_64_hexdigest(json.dumps([_code_version(), options, files]).encode())
+
+    def _info(self) -> datasets.DatasetInfo:
+        return datasets.DatasetInfo(features=datasets.Features.from_arrow_schema(SESSIONS))
+
+    def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
+        # Each split is one shard: a shard that was read by itself could not know another's duplicates.
+        streaming = isinstance(dl_manager, datasets.StreamingDownloadManager)
+        return [datasets.SplitGenerator(split, {"split": split, "streaming": streaming}) for split in self.sources]
+
+    def _generate_tables(self, split: str, streaming: bool) -> Iterator[tuple[Key, pa.Table]]:
+        conversion = Conversion(self.sources[split], self.options, num_proc=self.num_proc, streaming=streaming)
+        for number, table in enumerate(to_tables(conversion, SESSIONS)):
+            yield Key(0, number), table
+        warnings = [warning for report in conversion.reports.values() if (warning := report.warning())]
+        if streaming:
+            _log(warnings)
+        else:
+            self._warnings_file(split).write_text(json.dumps(warnings), encoding="utf-8")
+
+    def _download_and_prepare(self, *args: Any, num_proc: int | None = None, **kwargs: Any) -> None:
+        self.num_proc = num_proc
+        try:
+            super()._download_and_prepare(*args, **kwargs)
+        except DatasetGenerationError as error:
+            if isinstance(error.__cause__, InputError | OSError):
+                raise error.__cause__ from None
+            raise
+
+    def as_dataset(self, *args: Any, **kwargs: Any) -> Any:
+        dataset = super().as_dataset(*args, **kwargs)
+        for split in self.sources:
+            _log(json.loads(self._warnings_file(split).read_text(encoding="utf-8")))
+        return dataset
+
+    def _warnings_file(self, split: str) -> Path:
+        """Kept beside the rows, so that a cached result still says what it lacks."""
+        return Path(self._output_dir, f"skipped-{split}.json")
+
+
+def _log(warnings: list[str]) -> None:
+    for warning in warnings:
+        logger.warning("%s", warning)
+
+
+@cache
+def _code_version() -> list[str]:
+    here = Path(__file__).parent
+    files = [*sorted(here.rglob("*.py")), here.parent / "sessions.py"]
+    libraries = ("chardet", "lxml", "markdown-it-py", "rensa", "sentencex")
+    return [*(xxhash.xxh3_64_hexdigest(file.read_bytes()) for file in files), *map(version, libraries)]

@@ -1,0 +1,133 @@
+"""The one path from sources to sessions, behind `load_dataset`, `convert` and `train`."""
+
+import sqlite3
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from contextlib import closing
+from itertools import chain
+
+from ..errors import InputError
+from ..sessions import Session
+from .converting import Result, convert_works
+from .duplicates import Seen
+from .exclusion import WordList
+from .options import Options, check_count
+from .reading import read_source
+from .report import FileReport, explain_nothing
+from .sources import Source
+from .works import Work
+
+_BATCH_SIZE = 1 << 18
+
+
+class Conversion:
+    """Iterating yields the sessions in reading order, and fills in `reports`.
+
+    Works are converted in any number of processes, but filtered in this one and in order. That is why the rows do not
+    depend on `num_proc`, and why a duplicate is found wherever it is.
+    """
+
+    def __init__(
+        self, sources: list[Source], options: Options, *, num_proc: int | None = None, streaming: bool = False
+    ) -> None:
+        if num_proc is not None:
+            check_count("num_proc", num_proc)
+        self.sources, self.options, self.num_proc, self.streaming = sources, options, num_proc or 1, streaming
+        self.reports: dict[str, FileReport] = {}
+        self._excluded = WordList(options.exclude) if options.exclude else None
+
+    def __iter__(self) -> Iterator[Session]:
+        self.reports.clear()
+        sessions = self._filtered()
+        if self.options.topic:
+            sessions = self._on_topic(sessions, self.options.topic)
+        try:
+            for file, session in sessions:
+                report = self.reports[file]
+                report.sessions += 1
+                report.kept += sum([len(turn["text"]) for turn in session["turns"]])
+                yield session
+        except sqlite3.OperationalError as error:
+            raise OSError(f"cannot write to the temporary folder: {error}") from None
+        if not any(report.sessions for report in self.reports.values()):
+            raise InputError(explain_nothing(self.reports.values()))
+
+    def _batches(self) -> Iterator[list[Work]]:
+        batch, size = [], 0
+        for source in self.sources:
+            for work in read_source(source, self.options, streaming=self.streaming):
+                batch.append(work)
+                size += work.size + 200
+                if size >= _BATCH_SIZE:
+                    yield batch
+                    batch, size = [], 0
+        yield batch
+
+    def _results(self) -> Iterator[list[Result]]:
+        if self.num_proc == 1:
+            yield from (convert_works(batch, self.options) for batch in self._batches())
+            return
+        # Executor.map would read the whole corpus ahead.
+        with ProcessPoolExecutor(self.num_proc) as pool:
+            running: deque[Future[list[Result]]] = deque()
+            for batch in self._batches():
+                running.append(pool.submit(convert_works, batch, self.options))
+                if len(running) > 2 * self.num_proc:
+                    yield running.popleft().result()
+            yield from (future.result() for future in running)
+
+    def _filtered(self) -> Iterator[tuple[str, Session]]:
+        with closing(Seen()) as seen:
+            for result in chain.from_iterable(self._results()):
+                report = self._report(result)
+                if result.sketch and (original := seen.add_book(result.source, result.sketch)):
+                    result.skipped = f"a duplicate of {original}" if result.row is None else "a duplicate story"
+                if result.skipped:
+                    report.skip(result.skipped, result.row)
+                    continue
+                for at, session in enumerate(result.sessions):
+                    if self._excluded and self._excluded.found_in(session):
+                        report.drop("with excluded words")
+                    elif result.keys and not seen.add_key(result.keys[at]):
+                        report.drop("duplicate")
+                    else:
+                        session["id"] = seen.unique_id(session["id"])
+                        yield result.file, session
+
+    def _report(self, result: Result) -> FileReport:
+        if result.file not in self.reports:
+            self.reports[result.file] = FileReport(result.file)
+        report = self.reports[result.file]
+        report.size += result.size
+        report.encoding = report.encoding or result.encoding
+        if result.language and result.language not in report.languages:
+            report.languages.append(result.language)
+        return report
+
+    def _on_topic(self, sessions: Iterator[tuple[str, Session]], topic: str) -> Iterator[tuple[str, Session]]:
+        import pickle
+        import tempfile
+
+        from .topics import nearest, session_text
+
+        with tempfile.TemporaryFile() as spool:
+            count = 0
+            for pair in sessions:
+                pickle.dump(pair, spool)
+                count += 1
+
+            def replay() -> Iterator[tuple[str, Session]]:
+                spool.seek(0)
+                return (pickle.load(spool) for _ in range(count))
+
+            chosen = (
+                nearest(lambda: (session_text(session) for _, session in replay()), topic, keep=self.options.keep)
+                if count
+                else []
+            )
+            for (file, session), wanted in zip(replay(), chosen, strict=True):
+                if wanted:
+                    yield file, session
+                else:
+                    self.reports[file].drop("off topic")

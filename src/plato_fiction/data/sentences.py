@@ -1,0 +1,74 @@
+"""Cutting text into sentences, and long utterances into shorter ones."""
+
+import re
+
+import sentencex
+
+from .words import word_pattern
+
+# The splitter cuts before these, but they carry a sentence on: `'Go!' she said`, `「行け。」と言った`.
+_CARRIES_ON = re.compile(r"[a-z,;:)\]”’」』）、]")
+_QUOTATIVE = re.compile(r"と(?!ころ|にかく|もかく|うとう|ても|つぜん)|って|など|なんて")
+_TITLE = re.compile(r"\b(?:Mrs?|Ms|Dr|St|Messrs|Mme|Mlle|Capt|Col|Rev|Prof)\. $")
+_OPENS_QUOTE = re.compile(r"(?<![\w.,;!?])['‘](?!(?:em|[Tt]is|[Tt]was)\b)(?=[\w\"“])")
+_CLOSES_QUOTE = re.compile(r"(?<=\S)['’](?!\w)")
+_PAUSES = (re.compile(r"[.!?。！？…]"), re.compile(r"[;:—―]|--"), re.compile(r"[,、，]"))
+
+
+def split_sentences(paragraph: str, language: str = "en") -> list[str]:
+    """The sentences of one paragraph. A quotation stays whole, together with its speech tag.
+
+    >>> split_sentences("'Stop! Wait!' cried Mr. Lee. Nobody did.")
+    ["'Stop! Wait!' cried Mr. Lee.", 'Nobody did.']
+    """
+    pieces = sentencex.segment("ja" if language == "ja" else "en", paragraph)
+    if len(pieces) < 2:
+        return [paragraph.strip()] if paragraph.strip() else []
+    single_quotes = language != "ja" and ("‘" in paragraph or " '" in paragraph or paragraph[0] == "'")
+    sentences: list[list[str]] = []
+    last, quoted = "", False
+    for piece in pieces:
+        if last and (quoted or _continues(last, piece)):
+            sentences[-1].append(piece)
+        else:
+            sentences.append([piece])
+        if single_quotes:
+            quoted = _ends_quoted(piece, quoted)
+        last = piece
+    return [text for parts in sentences if (text := "".join(parts).strip())]
+
+
+def _continues(last: str, piece: str) -> bool:
+    if last[-1] in "」』）":
+        return bool(_QUOTATIVE.match(piece) or _CARRIES_ON.match(piece))
+    return bool(_CARRIES_ON.match(piece) or _TITLE.search(last, max(0, len(last) - 8)))
+
+
+def _ends_quoted(piece: str, quoted: bool) -> bool:
+    opened = max((mark.start() for mark in _OPENS_QUOTE.finditer(piece)), default=-1)
+    return (quoted or opened >= 0) and not _CLOSES_QUOTE.search(piece, opened + 1)
+
+
+def split_long(text: str, max_words: int, min_words: int = 1) -> list[str]:
+    """Cut a text into pieces of at most `max_words`, at the strongest pauses, losing nothing.
+
+    >>> split_long("It rained all day, so we stayed in and read.", max_words=7)
+    ['It rained all day,', 'so we stayed in and read.']
+    """
+    if len(text) <= max_words:
+        return [text]
+    words = [word.span() for word in word_pattern(text).finditer(text)]
+    fewest = max(1, min(max(min_words, max_words // 4), (max_words + 1) // 2))
+    pieces, first, start = [], 0, 0
+    while len(words) - first > max_words:
+        candidates = range(min(first + max_words, len(words) - fewest), first + fewest - 1, -1)
+        first = next(
+            (at for pause in _PAUSES for at in candidates if pause.search(text, words[at - 1][1], words[at][0])),
+            candidates[0],
+        )
+        # An opening quote or bracket goes with the word that follows it.
+        gap = text[words[first - 1][1] : words[first][0]]
+        end = words[first - 1][1] + (gap.rindex(" ") if " " in gap else len(gap.rstrip("「『（")))
+        pieces.append(text[start:end].strip())
+        start = end
+    return [*pieces, text[start:].strip()]
