@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from functools import cache
 
 from .english_cast import learn_cast
 from .people import NOBODY, Mention
@@ -19,12 +20,13 @@ _NAME = (
     rf"(?!{_NOT_A_NAME})(?:(?:Mrs?|Ms|Dr|St|Mme|Mlle|M|Capt|Col|Prof)\. (?:{_PARTICLE})?)?+"
     rf"{_WORD}(?: (?:{_PARTICLE})?(?!{_NOT_A_NAME}){_WORD}){{0,2}}+"
 )
+_ARTICLE = "(?:[Tt]he|[Hh]is|[Hh]er|[Mm]y|[Oo]ur|[Tt]heir|[Aa]n?)"
 _ADJECTIVE = "(?:old|young|little|poor|good|other|elder|younger|first|second|third|tall|fat)"
 #: One more word belongs to a description if the tag stops there: said a deep voice, but not: said the man again.
 _HEAD_NOUN = r"(?: (?!again|aloud|aside|now|then|too|once|together|said|[a-z]*(?:ly|ing|ed)\b)[a-z]{3,}+(?=[,.;:]|$))?"
 _PERSON = (
     rf"(?P<who>(?:I|[Hh]e|[Ss]he)\b|(?:(?:[Tt]he|{_ADJECTIVE}) )?{_NAME}"
-    rf"|(?:[Tt]he|[Hh]is|[Hh]er|[Mm]y|[Oo]ur|[Tt]heir|[Aa]n?) (?:{_ADJECTIVE} ){{0,2}}[a-z]++(?:-[a-z]++)?+{_HEAD_NOUN})"
+    rf"|{_ARTICLE} (?:{_ADJECTIVE} ){{0,2}}[a-z]++(?:-[a-z]++)?+{_HEAD_NOUN})"
     r"(?!['’]s\b)"
 )
 # Right after a quotation, nearly any verb in the past tense is a way of speaking.
@@ -43,7 +45,8 @@ _SUBJECT = re.compile(
 )
 #: Her colour rose. Archer's face fell.
 _OWNER = re.compile(
-    rf" ?(?:(His|Her|My)|({_NAME})['’]s) (?:face|eyes?|voice|tone|lips|mouth|smile|gaze|look|heart|hands?|brows?|colou?r)\b"
+    rf" ?(?:(His|Her|My)|({_NAME})['’]s) (?:face|eyes?|voice|tone"
+    r"|lips|mouth|smile|gaze|look|heart|hands?|brows?|colou?r)\b"
 )
 _OWNERS = {"His": "he", "Her": "she", "My": "I"}
 _SENTENCE_END = re.compile(r"[.!?](?<!\bMr.)(?<!\bMrs.)(?<!\b[DS][rt].)(?<!\b[A-Z].) ++(?=[A-Z])")
@@ -60,27 +63,31 @@ _REPLIES = re.compile(r"\W{0,3}(?:[\w.]{1,20} ){0,2}(?:replied|answered|retorted
 _ANSWER = re.compile(r"(?:Oh[,!]? )?(?:[Yy]es|[Nn]o|Not|Of course|Certainly|Because|I don.t know)\b")
 #: A speech that resumes like this was broken where no comma belongs: "This," he said, "is my son."
 _MID_CLAUSE = re.compile(r"(?:is|are|was|were|has|of|to|than|that (?:I|you|he|she|it|we|they|the|there))\b[^?]*$")
+_NEW_SENTENCE = re.compile(rf"(?!I\b){_NOT_A_NAME}")
 _STOPS = (".", "!", "?", "…")
 
 
+def _tagged(narration: str) -> str:
+    """The words that name the speaker, if the narration opens with a speech tag."""
+    tag = _VERB_FIRST.match(narration) or _PERSON_FIRST.match(narration)
+    return tag["who"] if tag else ""
+
+
 class English:
-    """A `Language` that knows the speakers of one book. In other languages it finds no tags, which leaves turn-taking."""
+    """A `Language` that knows the speakers of one book. In other tongues it finds no tags, leaving turn-taking."""
 
     space = " "
     density = 1.0
     stranger = "Speaker {}"
 
     def __init__(self, paragraphs: Iterable[Parts]) -> None:
-        #: Narration that opens with a speech tag, and the words that name its speaker.
-        self._tags: dict[str, str] = {}
-        tagged, narration = [], []
+        self._tagged = cache(_tagged)
+        tags: list[str] = []
+        narration = [""]
         for parts in paragraphs:
             narration += parts[::2]
-            for after in parts[2::2]:
-                if after and (tag := _VERB_FIRST.match(after) or _PERSON_FIRST.match(after)):
-                    self._tags[after] = tag["who"]
-                    tagged.append(tag["who"])
-        self._cast = learn_cast(Counter(tagged), "\n".join(narration))
+            tags += filter(None, map(self._tagged, parts[2::2]))
+        self._cast = learn_cast(Counter(tags), "\n".join(narration))
 
     def is_speech(self, before: str, quotation: str, after: str, resumed: bool) -> bool:
         if "thought" in after and _THINKS.match(after):
@@ -89,13 +96,13 @@ class English:
             return True
         if before[-2:-1].isalpha() and not _SAYS.search(before[-12:]):  # In mid-sentence, only a whole sentence is.
             return (resumed or quotation[0].isupper()) and quotation.endswith(_STOPS) and quotation.count(" ") > 2
-        return resumed or (not quotation[0].islower() and (not quotation[-1].isalnum() or after in self._tags))
+        return resumed or (not quotation[0].islower() and (not quotation[-1].isalnum() or bool(self._tagged(after))))
 
     def speaker(self, before: str, quotation: str, after: str) -> Mention:
-        who = self._tags.get(after)
-        # After a full stop, a capital starts a new sentence: "Go." Kemp stared.
-        if who and not (quotation[-1] == "." and after[1:2].isupper() and not after.startswith(" said", len(who) + 1)):
-            return self._cast[who]
+        who = self._tagged(after)
+        new_sentence = quotation[-1] == "." and after[1:2].isupper()  # "Go." Kemp stared.
+        if who and (not new_sentence or after.startswith(f" {who} said")):
+            return self._cast.get(who, NOBODY)
         if not self.leads_in(before):
             return NOBODY
         sentence = self._untagged_end(before)
@@ -114,7 +121,7 @@ class English:
     def _untagged_end(self, narration: str) -> str:
         """The last sentence, less any tag that belongs to the speech before."""
         *earlier, sentence = _SENTENCE_END.split(narration[-300:])
-        who = self._tags.get(narration)
+        who = "" if narration[:1].isalpha() else self._tagged(narration)  # A letter starts a paragraph, not a tag.
         return sentence.partition(who)[2] if who and not earlier and len(narration) <= 300 else sentence
 
     def addressee(self, speech: str) -> Mention:
@@ -137,11 +144,10 @@ class English:
         return bool(is_answer) and previous.pieces[-1].endswith("?")
 
     def mend(self, speech: str, narration: str, rest: str) -> str:
-        if speech[-1] not in ",;:":
+        if speech[-1] in _STOPS:
             return speech
-        if not rest or (narration.rstrip().endswith(_STOPS) and not rest[0].islower()) or self._starts_anew(rest):
-            return speech.rstrip(",;: ") + "." if speech[-2:-1] not in _STOPS else speech[:-1]
-        return speech[:-1] if speech[-1] == "," and _MID_CLAUSE.match(rest) else speech
-
-    def _starts_anew(self, rest: str) -> bool:
-        return rest[0] != "I" and bool(re.match(_NOT_A_NAME, rest))
+        if rest and (rest[0].islower() or not (narration.rstrip().endswith(_STOPS) or _NEW_SENTENCE.match(rest))):
+            return speech.removesuffix(",") if _MID_CLAUSE.match(rest) else speech
+        words = speech.rstrip("'’\"”_")
+        inner_marks, words = speech[len(words) :], words.rstrip(",;: ").rstrip()
+        return words + ("." if words[-1:].isalnum() or words.endswith(("'", "’", ")", "_")) else "") + inner_marks

@@ -82,8 +82,7 @@ def _join_maiden_names(cast: dict[str, Mention], narration: str) -> None:
     for who, _ in principals:
         if who.startswith("Miss "):
             surname = who.removeprefix("Miss ")
-            matches = [
-                her for her in women if her.label == surname and her.gender or f"{her.label} {surname}" in narration
-            ]
+            matches = [her for her in women if f"{her.label} {surname}" in narration]
+            matches += [her for her in women if her.label == surname and her.gender]  # Miss Daisy
             if len(matches) == 1:
                 cast[who] = matches[0]

@@ -4,20 +4,21 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from .quotes import SCENE_BREAK
+from ..books import SCENE_BREAK
 
+_HEADING = r"(?i:book|chapter|part|act|scene|note)\b"
 _TITLE = r"(?i:mrs?|ms|dr|st|mme|mlle|rev|capt|col|prof)\.\ "
 _WORD = r"[A-ZÀ-Þ](?:[^\W\d_]|['’-](?=\w)){0,20}+"
 _NAME = rf"(?:{_TITLE})?+(?:\d\w{{0,2}}\ )?{_WORD}(?:\ (?:(?:of|the|de|and)\ )?(?:{_TITLE})?+(?:{_WORD}|\d\b)){{0,3}}+"
-_CAPITALS = rf"(?:{_TITLE})?+[A-ZÀ-Þ]{{2,20}}+(?:[\ -][A-ZÀ-Þ]{{2,20}}+\b){{0,3}}+"
+_CAPITALS = rf"(?!{_HEADING})(?:{_TITLE})?+[A-ZÀ-Þ]{{2,20}}+(?:[\ -][A-ZÀ-Þ]{{2,20}}+\b){{0,3}}+"
 _JAPANESE = r"[ぁ-ヿ一-鿿々０-９Ａ-Ｚ]{1,12}+[A-Z\d]?+(?<![はがもてでをに])(?<!ると|うと)|[A-Z](?=[「『：])"
-_MANNER = r"(?:,?\ ?_?[\[(（][^\])）]{0,200}+[\])）]_?)?"
-_MARKED = rf"[_*]{{0,2}}({_NAME})[_*]{{0,2}}{_MANNER}"
+_MANNER = r"(?:,?\ ?_?[\[(（][^\])）]{0,600}+[\])）]_?)?"
+_MARKED = rf"(?!{_HEADING})[_*]{{0,2}}({_NAME})[_*]{{0,2}}{_MANNER}"
 #: The layouts of a cue. Each captures the name; the speech is what follows.
 _LAYOUTS = [
     re.compile(layout)
     for layout in (
-        rf"{_MARKED}\.[_*]{{0,2}}(?:\s|$)",  # Jack. Good morning.
+        rf"{_MARKED}(?:\.|(?<=\]))[_*]{{0,2}}(?:\s|$)",  # Jack. Good morning.  JACK [rising] Good morning.
         rf"{_MARKED}:[_*]{{0,2}}(?:\s|$)",  # JACK (aside): Good morning.
         rf"({_CAPITALS}){_MANNER}(?:\s|$)",  # JACK, on a line of its own.
         rf"({_NAME}){_MANNER}$",
@@ -29,7 +30,8 @@ _NEW_SCENE = re.compile(r"\W{0,3}(?:(?:ACT|SCENE|Act|Scene)\b(?:\W*$| [IVX\d])|S
 _DIRECTION = re.compile(
     r"_?(?:Enter|Re-enter|Exit|Exeunt)\b|_[^_]*+_\W*+$|[^a-z]*+(?<=[A-Z.])$|[(（][^)）]*+[)）]\W*+$"
 )
-_SQUARE = re.compile(r"_?\[[^\]]*+\]?(?:_?\.(?!\S)|_)?")
+# Old editions leave the bracket open on a short direction that ends a paragraph: [Exit.
+_SQUARE = re.compile(r"_?\[(?:[^\[\]]*+\](?:_?\.(?!\S)|_)?|[^\[\]]{0,60}+$)")
 _ROUND = re.compile(r"_?[(（][^()（）]*+[)）](?:_?\.(?!\S)|_)?")
 #: So many paragraphs from the middle of a chapter show whether it is a script.
 _SAMPLE = 40
@@ -67,9 +69,11 @@ def read_script(paragraphs: Sequence[str], space: str) -> list[list[tuple[str, s
 
 
 def _find_layout(paragraphs: Sequence[str]) -> re.Pattern[str] | None:
-    """The layout in which at least two people keep coming back and hold a good share of the paragraphs."""
-    sample = paragraphs[max(0, (len(paragraphs) - _SAMPLE) // 2) :][:_SAMPLE]
-    best, most = None, len(sample) * 0.3
+    """The layout in which at least two people keep coming back, and cues outnumber quotations."""
+    start = max(0, (len(paragraphs) - _SAMPLE) // 2)
+    sample = [paragraph for paragraph in paragraphs[start : start + _SAMPLE] if not paragraph.startswith(("[", "（"))]
+    quoted = sum(paragraph.startswith(tuple("\"'“‘「『")) for paragraph in sample)
+    best, most = None, max(len(sample) * 0.3, quoted)
     for layout in _LAYOUTS:
         names = Counter(cue[1] for cue in map(layout.match, sample) if cue)
         if (

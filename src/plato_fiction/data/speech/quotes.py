@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-SCENE_BREAK = "* * *"
+from ..books import SCENE_BREAK
 
 #: A paragraph as narration, quotation, narration, ... It ends on a quotation only if that is left open.
 Parts = list[str]
@@ -83,9 +83,9 @@ def split_brackets(chapter: Sequence[str]) -> list[Parts]:
     result: list[Parts] = []
     index = 0
     while index < len(chapter):
-        parts, awaited = _outermost(chapter[index])
+        parts, left_open = _outermost(chapter[index])
         index += 1
-        if awaited and (end := _closing_paragraph(chapter, index, awaited)) is not None:
+        if left_open and (end := _closing_paragraph(chapter, index, left_open)) is not None:
             parts, _ = _outermost("".join(chapter[index - 1 : end + 1]))
             index = end + 1
         if result and not result[-1][-1] and len(result[-1]) > 1 and _DETACHED_TAG.match(parts[0]):
@@ -96,7 +96,7 @@ def split_brackets(chapter: Sequence[str]) -> list[Parts]:
 
 
 def _outermost(paragraph: str) -> tuple[Parts, str]:
-    """The paragraph's parts, and the bracket that it still waits for."""
+    """The paragraph's parts, and the bracket that it leaves open, if any."""
     parts: Parts = []
     opener, closer, depth, start = "", "", 0, 0
     for match in _BRACKET.finditer(paragraph):
@@ -112,15 +112,14 @@ def _outermost(paragraph: str) -> tuple[Parts, str]:
         parts.append(paragraph[start : match.start()])
         start = match.end()
     parts.append(paragraph[start:])
-    return parts, opener + closer if depth else ""
+    return parts, opener if depth else ""
 
 
-def _closing_paragraph(chapter: Sequence[str], start: int, brackets: str) -> int | None:
-    opener, closer = brackets
+def _closing_paragraph(chapter: Sequence[str], start: int, opener: str) -> int | None:
     for index in range(start, min(start + _LONGEST_SPEECH, len(chapter))):
         paragraph = chapter[index]
         if paragraph.startswith((opener, SCENE_BREAK)):
             break
-        if paragraph.count(closer) > paragraph.count(opener):
+        if paragraph.count(_CLOSER[opener]) > paragraph.count(opener):
             return index
     return None

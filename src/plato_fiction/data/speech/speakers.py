@@ -30,7 +30,7 @@ def attribute(scene: list[Utterance], language: Language) -> Iterator[list[tuple
     turns: list[_Turn] = []
     named: dict[str, _Speaker] = {}
     for index, utterance in enumerate(scene):
-        changes = _speaker_changes(turns, utterance, language) if turns else None
+        changes = _speaker_changes(turns[-1], named, utterance, language) if turns else None
         if changes is None:
             speaker = None
         elif changes:
@@ -41,8 +41,8 @@ def attribute(scene: list[Utterance], language: Language) -> Iterator[list[tuple
             if turns:
                 yield _write(turns, language)
             turns, named, speaker = [], {}, _Speaker(NOBODY)
-        if utterance.speaker is not NOBODY:
-            speaker.known_as = clearer(speaker.known_as, utterance.speaker)
+        speaker.known_as = clearer(speaker.known_as, utterance.speaker)
+        if utterance.speaker.label:
             named[utterance.speaker.label] = speaker
         if changes is False:
             turns[-1].utterances.append(utterance)
@@ -51,16 +51,16 @@ def attribute(scene: list[Utterance], language: Language) -> Iterator[list[tuple
     yield _write(turns, language)
 
 
-def _speaker_changes(turns: list[_Turn], utterance: Utterance, language: Language) -> bool | None:
+def _speaker_changes(turn: _Turn, named: dict[str, _Speaker], utterance: Utterance, language: Language) -> bool | None:
     """Whether someone other than the last speaker says this, or None if there is no telling."""
-    last, previous, mention = turns[-1].speaker.known_as, turns[-1].utterances[-1], utterance.speaker
+    last, previous, mention = turn.speaker.known_as, turn.utterances[-1], utterance.speaker
     if mention is not NOBODY:
         tags_agree = same_person(mention, previous.speaker)
         if tags_agree and not utterance.after_pause and not language.goes_on(utterance.tag):
             return None
         if tags_agree is not None:
             return not tags_agree
-        is_last = same_person(mention, last)
+        is_last = named[mention.label] is turn.speaker if mention.label in named else same_person(mention, last)
         if is_last is not False and language.goes_on(utterance.tag):
             return False if utterance.after_pause else None
         if is_last:  # Turn-taking gave the last line to this speaker too, so it has gone wrong somewhere.
@@ -86,7 +86,7 @@ def _next_speaker(
     """Who takes over: by default the speaker before last. None if there is no telling."""
     utterance = scene[index]
     mention = utterance.speaker
-    if mention.label and mention.label in named:
+    if mention.label in named:
         speaker = named[mention.label]
         return None if speaker is turns[-1].speaker else speaker
     if len(turns) == 1:

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
+from ..books import SCENE_BREAK
 from .people import NOBODY, Mention, clearer, same_person
-from .quotes import SCENE_BREAK, Parts
+from .quotes import Parts
 
 #: Narration longer than this, in English letters, is more than a tag and a gesture.
 _ASIDE = 150
 #: After narration longer than this, the next line no longer answers the last.
-_DIGRESSION = 600
+_DIGRESSION = 800
 
 
 class Language(Protocol):
@@ -94,7 +95,9 @@ def find_scenes(paragraphs: Iterable[Parts], language: Language) -> Iterator[lis
                 last.pieces[-1:] = language.mend(last.pieces[-1], before, quotation), quotation
                 last.speaker = clearer(last.speaker, speaker)
             else:
-                scene.append(Utterance([quotation], speaker, after, paused))
+                # A line that opens with someone's gesture takes its turn like any other.
+                gesture = len(passed) == 1 and distance <= _ASIDE and bool(speaker.label)
+                scene.append(Utterance([quotation], speaker, after, paused and not gesture))
             passed, left_open = [], False
         left_open = len(parts) % 2 == 0
         passed = [] if left_open else [after]
@@ -120,7 +123,9 @@ def _speech_only(parts: Parts, language: Language) -> Parts:
     narration = [parts[0]]
     for index in range(1, len(parts), 2):
         quotation, after = parts[index].strip(), parts[index + 1 : index + 2]
-        if quotation and language.is_speech(parts[index - 1], quotation, after[0] if after else "", bool(kept)):
+        if quotation.strip(",;:、， ") and language.is_speech(
+            parts[index - 1], quotation, after[0] if after else "", bool(kept)
+        ):
             kept += "".join(narration), quotation
             narration = after
         else:

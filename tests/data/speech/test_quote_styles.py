@@ -1,0 +1,38 @@
+import pytest
+
+from plato_fiction.data.speech import mine_speech
+
+# < > are the outer marks, { } the inner ones and ^ an apostrophe.
+STORY = [
+    "The boys^ boat lay by the <Blue Anchor> inn, where ^twas always moored.",
+    "<I don^t know where the boys^ hats are,> said Ann. <Ask ^em.>",
+    "<^Tis nothin^ to me, an^ I^m goin^, sou^-west or no,> said Bob.",
+    "<He said {never,} didn^t he?>",
+    "<Ay, in ^98. It^s the Joneses^. Look>—he pointed—<out o^ the window.",
+    "<There she goes!>",
+    "<Good>, said Ann.",
+]
+SAID = [
+    ("Ann", "I don^t know where the boys^ hats are. Ask ^em."),
+    ("Bob", "^Tis nothin^ to me, an^ I^m goin^, sou^-west or no."),
+    ("Ann", "He said {never,} didn^t he?"),
+    ("Bob", "Ay, in ^98. It^s the Joneses^. Look out o^ the window. There she goes!"),
+    ("Ann", "Good."),
+]
+
+
+@pytest.mark.parametrize("marks", ["“”‘’’", "‘’“”’", "\"\"'''", "''\"\"'", "«»“”’"])
+def test_every_style_gives_the_same_speech(marks):
+    style = str.maketrans("<>{}^", marks)
+    found = list(mine_speech([[paragraph.translate(style) for paragraph in STORY]], "en"))
+    assert found == [(0, [(speaker, text.translate(style)) for speaker, text in SAID])]
+
+
+def test_the_stories_of_an_anthology_may_differ_in_style():
+    double, single = ['"Tea?"', '"Please."'] * 5, ["'Tea?'", "'Please.'"] * 4
+    assert [len(turns) for _, turns in mine_speech([double, single], "en")] == [10, 8]
+
+
+def test_a_lost_opening_mark_does_not_turn_narration_into_speech():
+    chapter = ['"Tea?" said Ann.', 'Please," said Bob, "with milk."']
+    assert not any("said" in text for _, turns in mine_speech([chapter], "en") for _, text in turns)
