@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from .data import load_sessions
     from .inference import Chatbot
     from .model import PlatoKConfig, PlatoKForCausalLM, PlatoKModel, load_model
-    from .training import PlatoKTrainer
+    from .training import PlatoKTrainer, Recipe, init, train
 
 __version__ = "0.1.0"
 __all__ = [
@@ -24,8 +24,11 @@ __all__ = [
     "PlatoKForCausalLM",
     "PlatoKModel",
     "PlatoKTrainer",
+    "Recipe",
+    "init",
     "load_model",
     "load_sessions",
+    "train",
 ]
 
 _HOMES = {
@@ -36,6 +39,9 @@ _HOMES = {
     "PlatoKTrainer": "training",
     "load_model": "model",
     "load_sessions": "data",
+    "Recipe": "training",
+    "init": "training",
+    "train": "training",
 }
 
 

@@ -1,0 +1,109 @@
+"""`inspect`, `init` and `train`."""
+
+import os
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from ..sessions import Style
+from .app import app
+
+Context = Literal["bidirectional", "causal"]
+Out = Annotated[Path, Option(metavar="DIR", help="The folder to save the model in.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace the result in that folder.")]
+
+
+@app.command()
+def inspect(
+    paths: Annotated[list[str], Argument(metavar="PATH...", help="Books, dialogue, or a file of sessions.")],
+    style: Style = "narration",
+    min_words: Annotated[int, Option(help="Narration merges sentences up to this many words.")] = 12,
+    max_turns: Annotated[int | None, Option(help="Turns in a session.")] = None,
+    start: Annotated[int, Option(min=0, help="The first session to show.")] = 0,
+    count: Annotated[int, Option(min=1, help="How many sessions to show.")] = 3,
+    model: Annotated[str | None, Option(help="Show the sample in this model's tokens.")] = None,
+) -> None:
+    """Show sessions, and the token, role, type and label rows of a sample."""
+    from rich.console import Console
+
+    from ..data import load_sessions
+
+    sessions = load_sessions(paths, style, min_words=min_words, max_turns=max_turns)
+    if start >= len(sessions):
+        raise typer.BadParameter(f"there are only {len(sessions):,} sessions", param_hint="--start")
+    nearby = sessions.select(range(start, min(len(sessions), start + max(count, 500))))
+    _quieten()
+    from ..training.inspection import show_sample, show_session
+
+    console = Console()
+    console.print(f"{len(sessions):,} sessions\n", *map(show_session, nearby.take(min(count, len(nearby)))), sep="\n")
+    console.print(*show_sample(nearby, model, console.width), sep="\n")
+
+
+@app.command()
+def init(
+    out: Out,
+    base: Annotated[str | None, Option(metavar="MODEL", help="A causal LM to convert: a Hub name or a folder.")] = None,
+    preset: Annotated[str | None, Option(metavar="NAME", help="An untrained model, such as plato-k-24L.")] = None,
+    corpus: Annotated[list[str] | None, Option(metavar="PATH", help="Text to train a preset's tokenizer on.")] = None,
+    context: Annotated[Context, Option(help="How the model reads what precedes its reply.")] = "bidirectional",
+    overwrite: Overwrite = False,
+) -> None:
+    """Make an untuned PlatoK model, from a pretrained one or from scratch."""
+    _quieten()
+    from .. import training
+
+    training.init(out, base=base, preset=preset, corpus=corpus or [], context=context, overwrite=overwrite)
+    print(f"Saved in {out}. Next: plato-fiction train --base {shlex.quote(str(out))} ...")
+
+
+@app.command()
+def train(
+    out: Out,
+    recipe: Annotated[str | None, Argument(help="A YAML file, or a named recipe: paper, pretrain.")] = None,
+    base: Annotated[str | None, Option(metavar="MODEL", help="A Hub name or a folder, plain or converted.")] = None,
+    fiction: Annotated[list[str] | None, Option(metavar="PATH", help="Books. May be repeated.")] = None,
+    dialogue: Annotated[list[str] | None, Option(metavar="PATH", help="Conversations. May be repeated.")] = None,
+    topic: Annotated[str | None, Option(metavar="TEXT", help="Learn from the passages nearest this.")] = None,
+    exclude: Annotated[str | None, Option(metavar="FILE", help="Drop sessions with a word listed here.")] = None,
+    encoding: Annotated[str | None, Option(help="The files' encoding, if it cannot be detected.")] = None,
+    context: Annotated[Context | None, Option(help="How the model reads what precedes its reply.")] = None,
+    lora: Annotated[bool | None, Option(help="Train an adapter instead of every weight.")] = None,
+    plain: Annotated[bool | None, Option(help="Save the base's own architecture, for vLLM or llama.cpp.")] = None,
+    max_steps: Annotated[int | None, Option(min=1, help="By default, what suits the hardware.")] = None,
+    seed: int | None = None,
+    set_: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any other recipe setting.")] = None,
+    compare: Annotated[bool, Option(help="End with a short comparison against the untuned base.")] = True,
+    resume: Annotated[bool, Option("--resume", help="Continue from the last whole checkpoint.")] = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Tune a model on books, dialogue or both. Flags override the recipe."""
+    _quieten()
+    from .. import training
+    from ..training.recipe import parse_settings
+
+    flags = {"base": base, "fiction": fiction, "dialogue": dialogue, "topic": topic, "exclude": exclude}
+    flags |= {"encoding": encoding, "context": context, "lora": lora, "plain": plain}
+    flags |= {"max_steps": max_steps, "seed": seed}
+    settings = parse_settings(set_ or []) | {name: value for name, value in flags.items() if value is not None}
+    try:
+        training.train(training.Recipe.load(recipe, **settings), out=out, resume=resume, overwrite=overwrite)
+    except KeyboardInterrupt as interruption:
+        print(interruption, file=sys.stderr)
+        raise
+    if os.environ.get("RANK", "0") == "0":
+        print(f"Saved in {out}. Next: plato-fiction chat {shlex.quote(str(out))}")
+
+
+def _quieten() -> None:
+    """Hide the bars for reading and writing weights, which take a moment. Downloads keep theirs."""
+    from huggingface_hub.utils import are_progress_bars_disabled, enable_progress_bars
+    from transformers.utils.logging import disable_progress_bar
+
+    if not are_progress_bars_disabled():
+        disable_progress_bar()
+        enable_progress_bars()

@@ -31,6 +31,7 @@ def load_model(
 
         model, tokenizer = load_model(base, context=context, dtype=torch.float32)
         model = PeftModel.from_pretrained(model, name).merge_and_unload()
+        model.name_or_path = ""  # These weights are stored nowhere.
         return (model if dtype == "auto" else model.to(dtype)), tokenizer
 
     config = load_config(name)
@@ -46,6 +47,7 @@ def load_model(
 
 def load_config(name: str) -> PreTrainedConfig:
     """Read a model's configuration and refuse what cannot work, before any weights are fetched."""
+    name = _base_of_adapter(name) or name
     if not Path(name).is_dir() and (name.startswith((".", "/", "~")) or name.count("/") > 1):
         raise InputError(f"There is no model folder at {name}.")
     if Path(name).is_dir() and not Path(name, "config.json").is_file():
@@ -71,7 +73,8 @@ def _base_of_adapter(name: str) -> str | None:
 
     recorded = PeftConfig.from_pretrained(name).base_model_name_or_path
     # An output folder that has been moved still holds its base, but the path recorded in the adapter is stale.
-    if Path(recorded).is_absolute() and Path(recorded).name == BASE_FOLDER:
-        nearby = (folder / BASE_FOLDER for folder in (Path(name), Path(name).resolve().parent))
+    if Path(recorded).is_absolute() and Path(recorded).name == BASE_FOLDER and not Path(recorded).is_dir():
+        here = Path(name).resolve()
+        nearby = (folder / BASE_FOLDER for folder in (here, *here.parents[:2]))
         return next((str(folder) for folder in nearby if folder.is_dir()), recorded)
     return recorded

@@ -121,8 +121,7 @@ class PlatoKModel(PlatoKPreTrainedModel):
         if not role_ids.shape == token_type_ids.shape == inputs_embeds.shape[:2]:
             raise ValueError("role_ids and token_type_ids need one entry for each input token.")
 
-        turn_embeds = self.role_embeddings(role_ids) + self.type_embeddings(token_type_ids)
-        inputs_embeds = inputs_embeds + turn_embeds.to(inputs_embeds.dtype)
+        inputs_embeds = self.add_turn_embeddings(inputs_embeds, role_ids, token_type_ids)
         if attention_mask is None or _is_padding_mask(attention_mask):
             attention_mask = self.create_masks_for_generate(
                 self.config, inputs_embeds, attention_mask, cache, position_ids, token_type_ids
@@ -130,6 +129,9 @@ class PlatoKModel(PlatoKPreTrainedModel):
         return self.backbone(
             inputs_embeds=inputs_embeds, attention_mask=attention_mask, position_ids=position_ids, cache=cache, **kwargs
         )
+
+    def add_turn_embeddings(self, embeds: torch.Tensor, role_ids: torch.Tensor, types: torch.Tensor) -> torch.Tensor:
+        return embeds + (self.role_embeddings(role_ids) + self.type_embeddings(types)).to(embeds.dtype)
 
 
 class PlatoKForCausalLM(PlatoKPreTrainedModel, GenerationMixin):

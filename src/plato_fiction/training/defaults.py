@@ -1,0 +1,86 @@
+"""What `train` chooses where a recipe is silent. docs/study.md has the measurements behind these choices."""
+
+import logging
+import math
+from typing import Any
+
+import torch
+
+from ..errors import InputError
+from ..hardware import has_fast_bf16
+from ..model import PlatoKForCausalLM, load_config
+from ..model.turn_format import SPEAKER_MARKERS
+from ..sessions import Style
+from .recipe import Recipe
+
+logger = logging.getLogger(__name__)
+
+#: Small enough to tune on a laptop in minutes, but it knows only English.
+SMALL_BASE = "HuggingFaceTB/SmolLM2-135M-Instruct"
+#: Apache-licensed and fluent in English and Japanese.
+CPU_BASE, GPU_BASE = "Qwen/Qwen2.5-0.5B-Instruct", "Qwen/Qwen2.5-1.5B-Instruct"
+
+#: Books must not cost a chat model what it can already do: it learns only from full replies, and keeps only part of
+#: the change. Any other run is ordinary fine-tuning.
+BOOKS_INTO_CHAT_MODEL = {"min_reply_words": 20, "strength": 0.4}
+ORDINARY = {"min_reply_words": 0, "strength": 1.0}
+STYLES: list[Style] = ["speech", "narration"]
+
+MAX_EPOCHS, MAX_STEPS = 3, 1000
+#: Parameters times tokens that one core gets through in about ten minutes.
+WORK_PER_CORE = 135e6 * 250 * 600
+
+
+def choose_base(language: str, device: torch.device) -> str:
+    if device.type == "cpu" and language == "en":
+        return SMALL_BASE
+    wanted = GPU_BASE if device.type == "cuda" else CPU_BASE
+    try:
+        load_config(wanted)
+    except InputError:
+        logger.warning(
+            f"{wanted} cannot be fetched, so {SMALL_BASE} stands in. It is weak outside English: see --base."
+        )
+        return SMALL_BASE
+    return wanted
+
+
+def complete(recipe: Recipe, model: PlatoKForCausalLM) -> Recipe:
+    """Fill in how the sessions are learnt from."""
+    is_chat_model = model.config.turn_format and model.config.turn_format["headers"] != SPEAKER_MARKERS
+    chosen = BOOKS_INTO_CHAT_MODEL if recipe.fiction and is_chat_model else ORDINARY
+    missing = {name: value for name, value in chosen.items() if getattr(recipe, name) is None}
+    return recipe.model_copy(update=missing | {"context": model.config.context})
+
+
+def training_arguments(recipe: Recipe, parameters: int, device: torch.device) -> dict[str, Any]:
+    """The recipe's `TrainingArguments` over ours, which give each device 2,048 tokens an update, or 8,192 on a GPU."""
+    rows = max(1, (8192 if device.type == "cuda" else 2048) // recipe.max_length)
+    at_once = rows
+    if device.type == "cuda":  # Weights, gradients and AdamW take 16 bytes a parameter; activations take the rest.
+        spare = torch.cuda.get_device_properties(device).total_memory * 0.8 - parameters * (2 if recipe.lora else 18)
+        while at_once > 1 and at_once * recipe.max_length * 3.5 * parameters ** (2 / 3) > spare:
+            at_once //= 2
+    elif parameters > 3e8:
+        at_once = 1
+    full_rate = 1e-4 if parameters < 1e9 else 2e-5
+    return {
+        "bf16": has_fast_bf16(device) and not recipe.training.get("fp16"),
+        "per_device_train_batch_size": at_once,
+        "per_device_eval_batch_size": at_once,
+        "gradient_accumulation_steps": 1 if "per_device_train_batch_size" in recipe.training else rows // at_once,
+        "learning_rate": 1e-3 if recipe.lora else full_rate,
+        "lr_scheduler_type": "cosine",
+        "warmup_steps": 0.1,
+        "logging_steps": 5,
+        "save_steps": 50 if device.type == "cpu" else 500,
+        "save_total_limit": 1,
+    } | recipe.training
+
+
+def run_length(tokens_per_epoch: int, tokens_per_step: int, parameters: int, device: torch.device) -> int:
+    """Steps for a few epochs, but no more than a CPU takes in about ten minutes."""
+    tokens: float = MAX_EPOCHS * tokens_per_epoch
+    if device.type == "cpu":
+        tokens = min(tokens, max(20 * tokens_per_step, torch.get_num_threads() * WORK_PER_CORE / parameters))
+    return min(MAX_STEPS, math.ceil(tokens / tokens_per_step))

@@ -1,0 +1,72 @@
+"""From a finished trainer to a folder that loads by itself."""
+
+import json
+from contextlib import nullcontext
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from peft import PeftConfig
+
+from ..hub import write_card
+from ..model import BASE_FOLDER, load_model, to_plain
+from .corpus import Corpus
+from .curve import draw_losses
+from .folder import ADAPTER, RECIPE, RECORD, remove, staging
+from .recipe import FORMAT_VERSION, Recipe
+from .trainer import PlatoKTrainer
+
+LIBRARIES = ("torch", "transformers", "datasets", "accelerate", "peft")
+#: Held-out sessions kept from each source, for `evaluate`.
+HELD_OUT = 1000
+
+
+def export(trainer: PlatoKTrainer, recipe: Recipe, corpus: Corpus, facts: dict[str, Any], out: Path) -> None:
+    """Write the model and the record of its run. Every rank calls this, as sharded weights have to be gathered."""
+    with staging(out) if trainer.args.should_save else nullcontext(out) as area:
+        weights = area / (ADAPTER if recipe.lora else "tuned" if recipe.plain else "")
+        trainer.save_model(str(weights))
+        if trainer.args.should_save:
+            (weights / "training_args.bin").unlink()  # A pickle of local paths. The recipe says the same.
+            if weights != area:
+                _write_merged(recipe, weights, Path(trainer.args.output_dir, BASE_FOLDER), out)
+            _write_record(trainer, recipe, corpus, facts, area)
+    trainer.accelerator.wait_for_everyone()
+
+
+def _write_merged(recipe: Recipe, weights: Path, converted_base: Path, out: Path) -> None:
+    area = weights.parent
+    model, tokenizer = load_model(weights)
+    (to_plain(model) if recipe.plain else model).save_pretrained(area)
+    tokenizer.save_pretrained(area)
+    if not recipe.lora:
+        remove(weights)
+        return
+    adapter = PeftConfig.from_pretrained(weights)
+    if Path(adapter.base_model_name_or_path) == converted_base.resolve():
+        converted_base.replace(area / BASE_FOLDER)
+        adapter.base_model_name_or_path = str((out / BASE_FOLDER).resolve())
+        adapter.save_pretrained(weights)
+    write_card(weights)
+
+
+def _write_record(trainer: PlatoKTrainer, recipe: Recipe, corpus: Corpus, facts: dict[str, Any], folder: Path) -> None:
+    from .. import __version__
+
+    record = {
+        "format_version": FORMAT_VERSION,
+        "base": recipe.base,
+        "recipe": recipe.settings(),
+        "mix": [asdict(share) for share in trainer.mix],
+        "steps": trainer.state.global_step,
+        **facts,
+        "versions": {"plato-fiction": __version__} | {name: version(name) for name in LIBRARIES},
+    }
+    (folder / RECORD).write_text(json.dumps(record, indent=2, ensure_ascii=False), encoding="utf-8")
+    recipe.save(folder / RECIPE)
+    draw_losses(trainer.state.log_history, folder / "loss.svg")
+    if (held_out := corpus.validation(HELD_OUT)) is not None:
+        lines = (json.dumps(session, ensure_ascii=False) + "\n" for session in held_out)
+        (folder / "heldout.jsonl").write_text("".join(lines), encoding="utf-8")
+    write_card(folder)

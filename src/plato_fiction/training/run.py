@@ -1,0 +1,171 @@
+"""A whole run: from a recipe to a folder with a tuned model."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import torch
+from peft import LoraConfig
+from transformers import PreTrainedTokenizerBase, ProgressCallback, TrainingArguments, set_seed
+
+from ..data.sources import find_sources
+from ..errors import InputError
+from ..hardware import best_device
+from ..model import ChatEncoder, PlatoKConfig, PlatoKForCausalLM, load_config, load_model
+from . import defaults, folder
+from .callbacks import Interruption, Progress
+from .corpus import Corpus, build_corpus, main_language, read_dialogue, read_fiction
+from .export import export
+from .mixing import mix
+from .preparation import checked
+from .recipe import Recipe
+from .samples import SOURCES, Samples
+from .strength import remember_start
+from .trainer import PlatoKTrainer
+
+#: Held-out sessions of each source that the loss is measured on.
+VALIDATION = {"cpu": 16, "cuda": 256}
+
+
+def train(
+    recipe: Recipe | str | Path | None = None,
+    *,
+    out: str | Path,
+    resume: bool = False,
+    overwrite: bool = False,
+    **settings: Any,
+) -> Path:
+    """Train as a recipe says, with `settings` overriding it, and save a model that loads by itself in `out`.
+
+    Args:
+        recipe: A YAML file, the name of a packaged recipe, or a `Recipe`.
+        resume: Continue from the last whole checkpoint in `out`, with the settings that the run began with.
+        overwrite: Replace the result in `out`, once the new one is complete.
+
+    Raises:
+        KeyboardInterrupt: After Ctrl-C, once a checkpoint is saved.
+    """
+    out = Path(out)
+    if isinstance(recipe, Recipe):
+        recipe, settings = None, recipe.model_dump(exclude_unset=True) | settings
+    plan = Recipe.load(recipe, **settings)
+    begun = out / folder.CHECKPOINTS / folder.RECIPE
+    if resume := resume and begun.is_file():
+        plan = Recipe.load(begun).continued(plan)
+    ranks = checked(_arguments(out, plan.training))
+    with ExitStack() as stack:
+        if ranks.should_save and not resume:
+            folder.check_free(out, overwrite=overwrite, advice="--resume or " * begun.is_file())
+        _check(plan)
+        if ranks.should_save:
+            stack.enter_context(folder.locked(out))
+
+        with ranks.main_process_first(desc="reading"):  # The other ranks then find it all in the caches.
+            fiction, dialogue = read_fiction(plan), read_dialogue(plan)
+            language = main_language(*fiction or dialogue)
+            plan, model, tokenizer = _load_base(plan, language, ranks.device)
+            corpus = build_corpus(plan, fiction, dialogue)
+            encoder = ChatEncoder(tokenizer, model.config)
+            samples = Samples(
+                corpus.train, encoder, max_length=plan.max_length, min_reply_words=plan.min_reply_words or 0
+            )
+        plan = _size_run(plan, samples, model.num_parameters(), ranks)
+        if ranks.should_save:
+            folder.begin(out, plan, resume=resume)
+        trainer = _build_trainer(plan, model, tokenizer, samples, corpus, out)
+        losses = _fit(trainer, plan, out)
+        export(trainer, plan, corpus, {"languages": [language], "losses": losses}, out)
+    return out
+
+
+def _check(recipe: Recipe) -> None:
+    if not (recipe.fiction or recipe.dialogue):
+        raise InputError("There is nothing to train on. Give --fiction, --dialogue or both.")
+    if recipe.plain and recipe.context == "bidirectional":
+        raise InputError("A --plain model has no prefix mask, so its context cannot be bidirectional.")
+    if recipe.training.get("push_to_hub"):
+        raise InputError("A recipe does not upload. Run `plato-fiction push` on the result.")
+    for paths in filter(None, (recipe.fiction, recipe.dialogue)):
+        find_sources(paths)
+    if recipe.base:
+        load_config(recipe.base)
+
+
+def _arguments(out: Path, fields: dict[str, Any]) -> TrainingArguments:
+    try:
+        return TrainingArguments(str(out / folder.CHECKPOINTS), **{"use_cpu": best_device().type == "cpu"} | fields)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"The recipe's training arguments are wrong: {error}") from error
+
+
+def _load_base(
+    recipe: Recipe, language: str, device: torch.device
+) -> tuple[Recipe, PlatoKForCausalLM, PreTrainedTokenizerBase]:
+    base = recipe.base or defaults.choose_base(language, device)
+    # A converted model keeps the context that it was made with.
+    keeps_context = isinstance(load_config(base), PlatoKConfig) and not recipe.plain
+    model, tokenizer = load_model(base, context=recipe.context or (None if keeps_context else "causal"))
+    if recipe.plain:
+        for embeddings in (model.model.role_embeddings, model.model.type_embeddings):
+            if embeddings.requires_grad_(False).weight.any():
+                raise InputError(f"{base} has trained role embeddings, which --plain would lose. Start from its base.")
+    return defaults.complete(recipe.model_copy(update={"base": base}), model), model, tokenizer
+
+
+def _size_run(recipe: Recipe, samples: Samples, parameters: int, ranks: TrainingArguments) -> Recipe:
+    fields = defaults.training_arguments(recipe, parameters, ranks.device)
+    if not fields.keys() & {"max_steps", "num_train_epochs"}:
+        epoch = samples.lengths[next(mix(samples, recipe.fiction_share, seed=0))].sum()
+        rows = fields["per_device_train_batch_size"] * fields["gradient_accumulation_steps"] * ranks.world_size
+        fields["max_steps"] = defaults.run_length(int(epoch), rows * samples.max_length, parameters, ranks.device)
+    return recipe.model_copy(update={"training": fields})
+
+
+def _build_trainer(
+    recipe: Recipe,
+    model: PlatoKForCausalLM,
+    tokenizer: PreTrainedTokenizerBase,
+    samples: Samples,
+    corpus: Corpus,
+    out: Path,
+) -> PlatoKTrainer:
+    args = _arguments(out, recipe.training)
+    set_seed(args.seed)  # before LoRA draws its weights
+    trainer = PlatoKTrainer(
+        model,
+        args,
+        train_dataset=samples,
+        eval_dataset=corpus.validation(VALIDATION.get(args.device.type, VALIDATION["cpu"])),
+        processing_class=tokenizer,
+        peft_config=LoraConfig(r=recipe.lora_rank, lora_alpha=recipe.lora_rank) if recipe.lora else None,
+        max_length=recipe.max_length,
+        fiction_share=recipe.fiction_share,
+        compile=recipe.compile,
+    )
+    if trainer.pop_callback(ProgressCallback):
+        trainer.add_callback(Progress)
+    return trainer
+
+
+def _fit(trainer: PlatoKTrainer, recipe: Recipe, out: Path) -> dict[str, dict[str, float]]:
+    """Train, and return the held-out loss of each source before and after."""
+    trainer.accelerator.wait_for_everyone()
+    last = next(map(str, reversed(folder.checkpoints(out))), None)
+    keep = remember_start(trainer.model) if recipe.strength and recipe.strength < 1 else None
+    validates = trainer.eval_dataset is not None
+    trainer.args.eval_on_start = validates and not last
+    trainer.add_callback(interruption := Interruption())
+    with interruption.listening():
+        trainer.train(resume_from_checkpoint=last)
+    if interruption.stopped:
+        raise KeyboardInterrupt(f"Stopped at step {trainer.state.global_step}. Continue with --resume --out {out}")
+    if keep and recipe.strength:
+        keep(recipe.strength)
+    if not validates:
+        return {}
+    trainer.evaluate()
+    measured = [entry for entry in trainer.state.log_history if "eval_loss" in entry]
+    return {
+        when: {source: entry[name] for source in SOURCES if (name := f"eval_{source}_loss") in entry}
+        for when, entry in (("before", measured[0]), ("after", measured[-1]))
+    }

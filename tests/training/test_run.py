@@ -1,0 +1,207 @@
+import json
+import shutil
+import signal
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+import tiny
+import torch
+from peft import AutoPeftModelForCausalLM
+from safetensors.torch import load_file
+from transformers import AutoModelForCausalLM, pipeline
+from typer.testing import CliRunner
+
+import plato_fiction
+from plato_fiction import InputError, PlatoKTrainer, Recipe, load_model
+from plato_fiction.cli import app
+from plato_fiction.training import export, folder
+
+IDS = torch.arange(3, 40)[None]
+
+
+@pytest.fixture(scope="module")
+def settings(tmp_path_factory, tiny_base):
+    data = tmp_path_factory.mktemp("本 and chats")
+    for style in ("narration", "dialogue"):
+        (data / f"{style}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in tiny.sessions(40, style)))
+    sources = {"fiction": str(data / "narration.jsonl"), "dialogue": str(data / "dialogue.jsonl")}
+    return sources | {"base": str(tiny_base), "max_steps": 4, "max_length": 96, "min_reply_words": 0, "bf16": False}
+
+
+def weights(out):
+    return load_file(out / "model.safetensors")
+
+
+def test_lora_leaves_a_merged_model_its_adapter_and_a_record(settings, tmp_path):
+    out = plato_fiction.train(out=tmp_path / "出力 one", lora=True, learning_rate=0.01, **settings)
+    expected = AutoModelForCausalLM.from_pretrained(out)(IDS).logits
+    assert not torch.allclose(load_model(settings["base"])[0](IDS).logits, expected, atol=1e-2)
+    adapter = AutoPeftModelForCausalLM.from_pretrained(out / "adapter")
+    torch.testing.assert_close(adapter(IDS).logits, expected, atol=1e-4, rtol=1e-4)
+    chat = pipeline("text-generation", str(out))([{"role": "user", "content": "hi"}], max_new_tokens=3)
+    assert chat[0]["generated_text"][-1]["role"] == "assistant"
+
+    record = json.loads((out / "run.json").read_text())
+    assert [part["source"] for part in record["mix"]] == ["fiction", "dialogue"]
+    assert record["losses"]["after"]["fiction"] < record["losses"]["before"]["fiction"]
+    assert record["versions"]["torch"].startswith(torch.__version__.partition("+")[0])
+    assert Recipe.load(out / "recipe.yaml").settings() == record["recipe"]
+    assert len(ElementTree.parse(out / "loss.svg").findall("{*}polyline")) == 3
+
+    moved = out.rename(tmp_path / "moved")
+    assert torch.equal(load_model(moved / "adapter")[0](IDS).logits, expected)
+
+
+@pytest.mark.parametrize("lora", [False, True])
+def test_strength_keeps_that_share_of_the_change(settings, tmp_path, lora):
+    whole, half = (
+        weights(plato_fiction.train(out=tmp_path / str(strength), strength=strength, lora=lora, **settings))
+        for strength in (1.0, 0.5)
+    )
+    start = load_model(settings["base"])[0].state_dict()
+    assert not torch.equal(whole["model.type_embeddings.weight"], start["model.type_embeddings.weight"])
+    torch.testing.assert_close(half, {name: (whole[name] + start[name]) / 2 for name in whole}, atol=1e-6, rtol=0)
+
+
+@pytest.mark.parametrize(("lora", "left_out"), [(False, "fiction"), (True, "dialogue")])
+def test_a_plain_model_from_either_source_loads_with_transformers_alone(settings, tmp_path, lora, left_out):
+    out = plato_fiction.train(out=tmp_path, plain=True, lora=lora, **settings | {left_out: None})
+    assert not list(out.glob("*.py"))
+    assert "auto_map" not in json.loads((out / "config.json").read_text())
+    model = AutoModelForCausalLM.from_pretrained(out, trust_remote_code=False)
+    assert type(model).__name__ == "LlamaForCausalLM"
+    assert not torch.equal(model(IDS).logits, load_model(settings["base"])[0](IDS).logits)
+    torch.testing.assert_close(load_model(out)[0](IDS).logits, model(IDS).logits)
+
+
+def interrupt_after(step, monkeypatch):
+    original = PlatoKTrainer.training_step
+
+    def training_step(self, *args):
+        if self.state.global_step == step - 1:
+            signal.raise_signal(signal.SIGINT)
+        return original(self, *args)
+
+    monkeypatch.setattr(PlatoKTrainer, "training_step", training_step)
+
+
+@pytest.mark.parametrize("lora", [False, True])
+def test_ctrl_c_then_a_kill_during_a_save_then_resume_equals_an_unbroken_run(settings, tmp_path, monkeypatch, lora):
+    options = settings | {"lora": lora, "strength": 0.5, "per_device_train_batch_size": 4}
+    unbroken, out = plato_fiction.train(out=tmp_path / "unbroken", **options), tmp_path / "out"
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt, match="step 2.*--resume"):
+        interrupt_after(2, patch)
+        plato_fiction.train(out=out, **options)
+    assert not (out / "config.json").exists()
+    torn = shutil.copytree(out / "checkpoints/checkpoint-2", out / "checkpoints/checkpoint-3")
+    (torn / "optimizer.pt").write_bytes(b"")
+    (torn / "trainer_state.json").write_text('{"glo')
+
+    with pytest.raises(InputError, match="--resume or --overwrite"):
+        plato_fiction.train(out=out, **options)
+    with pytest.raises(InputError, match="cannot change"):
+        plato_fiction.train(out=out, resume=True, lora=not lora)
+    plato_fiction.train(out=out, resume=True)
+    torch.testing.assert_close(weights(out), weights(unbroken), rtol=0, atol=0)
+    plato_fiction.train(out=out, resume=True)
+    torch.testing.assert_close(weights(out), weights(unbroken), rtol=0, atol=0)
+
+
+def test_a_result_is_replaced_only_when_asked_and_only_by_a_whole_one(settings, tmp_path, monkeypatch):
+    out = plato_fiction.train(out=tmp_path, lora=True, **settings)
+    before = weights(out)
+    (out / "notes.txt").write_text("mine")
+    with pytest.raises(InputError, match="already holds a result"):
+        plato_fiction.train(out=out, **settings)
+    with folder.locked(out), pytest.raises(InputError, match="Another job"):
+        plato_fiction.train(out=out, overwrite=True, **settings)
+
+    def disk_full(*_):
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        patch.setattr(export, "draw_losses", disk_full)
+        plato_fiction.train(out=out, overwrite=True, **settings)
+    torch.testing.assert_close(weights(out), before, rtol=0, atol=0)
+
+    plato_fiction.train(out=out, overwrite=True, **settings)
+    assert not (out / "adapter").exists()
+    assert (out / "notes.txt").read_text() == "mine"
+
+
+def test_a_folder_of_other_files_is_never_used(settings, tmp_path):
+    (tmp_path / "README.md").write_text("mine")
+    with pytest.raises(InputError, match="other files"):
+        plato_fiction.train(out=tmp_path, overwrite=True, **settings)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"fiction": "no/such/books"}, "no such file"),
+        ({"fiction": None, "dialogue": None}, "nothing to train on"),
+        ({"base": "./nowhere"}, "no model folder"),
+        ({"learning_rat": 0.1}, "Did you mean 'learning_rate'"),
+        ({"fiction_shar": 0.1}, "Did you mean 'fiction_share'"),
+        ({"fiction_share": 2}, "fiction_share: .* less than 1"),
+        ({"learning_rate": "fast"}, "learning_rate: .* number"),
+        ({"lr_scheduler_type": "wavy"}, "wavy"),
+        ({"label_smoothing_factor": 0.1}, "label_smoothing_factor"),
+        ({"plain": True, "context": "bidirectional"}, "no prefix mask"),
+    ],
+)
+def test_bad_settings_give_one_line_and_leave_nothing(settings, tmp_path, change, message):
+    with pytest.raises(InputError, match=message) as raised:
+        plato_fiction.train(out=tmp_path / "out", **settings | change)
+    assert "\n" not in str(raised.value)
+    assert not (tmp_path / "out").exists()
+
+
+def test_an_empty_book_fails_the_command_with_one_line(tmp_path):
+    (tmp_path / "empty.txt").touch()
+    command = [sys.executable, "-m", "plato_fiction", "train", "--fiction", "empty.txt", "--out", "out"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 1
+    [line] = result.stderr.strip().splitlines()
+    assert "empty.txt: empty" in line
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_recipe_is_read_as_people_write_it_and_flags_override_it(tmp_path, encoding):
+    (tmp_path / "books").mkdir()
+    text = "fiction: books\ntopic: 海\nlora: yes\nlearning_rate: 1e-4\ntraining:\n  save_strategy: no\n  max_steps: 9\n"
+    (tmp_path / "r.yaml").write_text(text, encoding=encoding, newline="\r\n")
+    recipe = Recipe.load(tmp_path / "r.yaml", max_steps=3, lora=False)
+    assert (recipe.fiction, recipe.topic, recipe.lora) == ([str(tmp_path / "books")], "海", False)
+    assert recipe.training == {"learning_rate": 1e-4, "save_strategy": "no", "max_steps": 3}
+
+
+def test_the_commands_pretrain_a_preset_on_japanese(tmp_path):
+    lines = [
+        f"{who}は{where}へ行きました。" for who in ("猫", "船長", "姉") for where in ("港", "がっこう", "海", "山")
+    ]
+    chats = [
+        {"messages": [{"role": "user", "content": question}, {"role": "assistant", "content": answer}]}
+        for question in lines
+        for answer in lines
+    ]
+    corpus = tmp_path / "chats.jsonl"
+    corpus.write_text("".join(json.dumps(chat) + "\n" for chat in chats))
+
+    def run(*words):
+        result = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return result.output
+
+    run("init", "--preset", "plato-k-tiny", "--corpus", corpus, "--out", tmp_path / "new")
+    options = ["--max-steps", 10, "--set", "max_length=64", "--set", "per_device_train_batch_size=4", "--no-compare"]
+    run("train", "pretrain", "--base", tmp_path / "new", "--dialogue", corpus, *options, "--out", tmp_path / "out")
+    record = json.loads((tmp_path / "out/run.json").read_text())
+    assert record["losses"]["after"]["dialogue"] < 0.7 * record["losses"]["before"]["dialogue"]
+    assert (record["languages"], record["recipe"]["context"]) == (["ja"], "bidirectional")
+
+    shown = run("inspect", corpus, "--style", "dialogue", "--model", tmp_path / "out")
+    assert lines[0] in shown
+    assert [line.split()[0] for line in shown.strip().splitlines()[-4:]] == ["token", "role", "type", "label"]

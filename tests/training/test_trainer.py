@@ -1,0 +1,163 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import tiny
+import torch
+from datasets import Dataset
+from peft import AutoPeftModelForCausalLM, LoraConfig
+from training import fit
+from transformers import AutoModelForCausalLM, TrainingArguments
+
+from plato_fiction import InputError, PlatoKTrainer
+from plato_fiction.hardware import can_compile
+from plato_fiction.training import loss
+
+SESSIONS = tiny.sessions(12) + tiny.sessions(12, "narration")
+IDS = torch.arange(3, 40)[None]
+
+
+def trainer_for(tmp_path, parts=None, *, arguments=None, **options):
+    model, tokenizer = parts or tiny.model()
+    fields = {"use_cpu": True, "max_steps": 2, "learning_rate": 1e-2, "save_strategy": "no"} | (arguments or {})
+    options = {"train_dataset": SESSIONS, "processing_class": tokenizer, "max_length": 128} | options
+    return PlatoKTrainer(model, TrainingArguments(tmp_path, **fields), **options)
+
+
+def gradients(model, total):
+    model.zero_grad()
+    total.backward()
+    return {name: p.grad.clone() for name, p in model.named_parameters() if p.requires_grad} | {"loss": total.detach()}
+
+
+def check_against_plain_path(trainer, **tolerance):
+    """Packed rows, our attention and the chunked loss, against one sample at a time through the model's `labels`."""
+    model, rows = trainer.model.train(), [trainer.train_dataset[row] for row in range(3)]
+    fast = gradients(model, trainer.compute_loss(model, trainer.data_collator(rows), num_items_in_batch=100))
+    with torch.compiler.set_stance("force_eager"):
+        plain = sum(
+            model(torch.tensor([sample.input_ids]), labels=torch.tensor([sample.labels]), num_items_in_batch=100).loss
+            for row in rows
+            for sample in row.samples
+        )
+    torch.testing.assert_close(fast, gradients(model, plain), **{"atol": 1e-5, "rtol": 1e-4} | tolerance)
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "gpt_neox", "llama", "qwen2", "qwen3", "mistral", "olmo"])
+@pytest.mark.parametrize("context", ["bidirectional", "causal"])
+@pytest.mark.parametrize("lora", [False, True])
+def test_the_fast_path_gives_the_plain_paths_loss_and_gradients(tmp_path, monkeypatch, kind, context, lora):
+    monkeypatch.setitem(loss.CHUNK, "cpu", 1)
+    config = LoraConfig(init_lora_weights=False) if lora else None
+    parts = tiny.model(kind, context=context, tie_word_embeddings=kind != "gpt_neox")
+    trainer = trainer_for(tmp_path, parts, peft_config=config, max_length=256)
+    for name, parameter in trainer.model.named_parameters():
+        if "trainable_tokens_delta" in name:
+            torch.nn.init.normal_(parameter, std=0.2)
+    check_against_plain_path(trainer)
+
+
+@pytest.mark.parametrize(("max_length", "window"), [(100, None), (128, 16)])
+def test_odd_rows_and_sliding_windows_are_right_too(tmp_path, max_length, window):
+    parts = tiny.model("mistral", context="causal", sliding_window=window)
+    check_against_plain_path(trainer_for(tmp_path, parts, max_length=max_length))
+
+
+@pytest.mark.skipif(not can_compile("cpu"), reason="needs a C++ compiler")
+def test_compiled_blocks_are_right(tmp_path):
+    trainer = trainer_for(tmp_path, compile=True, arguments={"per_device_train_batch_size": 3})
+    trainer.train()
+    check_against_plain_path(trainer)
+
+
+def test_a_machine_without_a_compiler_does_not_try(monkeypatch):
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    assert not can_compile("cpu")
+
+
+def test_accumulation_and_processes_give_the_same_weights(tmp_path):
+    tests = Path(__file__).parents[1]
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--standalone"]
+    command = [*launcher, "--local-addr=127.0.0.1", fit.__file__, tmp_path]
+    result = subprocess.run(command, env=os.environ | {"PYTHONPATH": str(tests)}, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    two_processes = torch.load(tmp_path / "weights.pt")
+
+    expected = fit.fit(fit.build(tmp_path, 8, 1))
+    assert not torch.allclose(expected["lm_head.weight"], tiny.model(tie_word_embeddings=True)[0].lm_head.weight)
+    torch.testing.assert_close(fit.fit(fit.build(tmp_path, 2, 4)), expected)
+    torch.testing.assert_close(two_processes["ddp"], expected)
+    torch.testing.assert_close(two_processes["fsdp"], fit.step_by_hand(fit.build(tmp_path, 2, 1), [0, 1]))
+
+
+@pytest.mark.parametrize("length", [{"max_steps": -1, "num_train_epochs": 3}, {"max_steps": 12}])
+def test_a_run_resumed_inside_its_second_epoch_equals_an_unbroken_one(tmp_path, length):
+    arguments = length | {"save_strategy": "steps", "save_steps": 1, "per_device_train_batch_size": 8}
+    unbroken = trainer_for(tmp_path, arguments=arguments)
+    unbroken.train()
+    assert unbroken.mix[0].repeats > 2
+    resumed = trainer_for(tmp_path / "again", arguments=arguments)
+    resumed.train(resume_from_checkpoint=str(tmp_path / f"checkpoint-{unbroken.state.max_steps // 3 + 1}"))
+    torch.testing.assert_close(resumed.model.state_dict(), unbroken.model.state_dict(), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(("kind", "template"), [("gpt2", None), ("llama", tiny.CHATML)])
+@pytest.mark.parametrize("tied", [True, False])
+def test_an_adapter_gives_equal_logits_after_reloading_and_merging(tmp_path, kind, template, tied):
+    parts = tiny.model(kind, template=template, tie_word_embeddings=tied)
+    trainer = trainer_for(tmp_path, parts, peft_config=LoraConfig(), arguments={"activation_checkpointing": True})
+    before = {name: p.clone() for name, p in trainer.model.named_parameters() if p.requires_grad}
+    trainer.train()
+    assert all(any(part in name for name in before) for part in ("role_emb", "type_emb", "trainable_tokens", "lora_B"))
+    assert not any(torch.equal(trainer.model.get_parameter(name), old) for name, old in before.items())
+
+    trainer.save_model()
+    ids = trainer.data_collator([trainer.train_dataset[0]])["input_ids"]
+    expected = trainer.model.eval()(ids).logits
+    assert torch.equal(AutoModelForCausalLM.from_pretrained(tmp_path)(ids).logits, expected)
+    AutoPeftModelForCausalLM.from_pretrained(tmp_path).merge_and_unload().save_pretrained(tmp_path / "merged")
+    merged = AutoModelForCausalLM.from_pretrained(tmp_path / "merged")
+    torch.testing.assert_close(merged(ids).logits, expected, atol=1e-4, rtol=1e-4)
+
+
+def test_it_takes_a_plain_model_and_streamed_sessions_and_logs_each_source(tmp_path, tiny_base, capsys):
+    args = TrainingArguments(tmp_path, use_cpu=True, max_steps=2, logging_steps=1, save_strategy="no")
+    streamed = Dataset.from_list(SESSIONS).to_iterable_dataset()
+    trainer = PlatoKTrainer(AutoModelForCausalLM.from_pretrained(tiny_base), args, train_dataset=streamed)
+    trainer.train()
+    assert "% of supervised tokens" in capsys.readouterr().out
+    for entry in trainer.state.log_history[:2]:
+        low, high = sorted([entry["fiction_loss"], entry["dialogue_loss"]])
+        assert low < entry["loss"] < high
+
+
+def test_held_out_loss_is_the_mean_over_supervised_tokens(tmp_path):
+    trainer = trainer_for(tmp_path, eval_dataset=SESSIONS)
+    samples = trainer.eval_dataset.samples
+    total = sum(
+        trainer.model(torch.tensor([sample.input_ids]), labels=torch.tensor([sample.labels]), num_items_in_batch=1).loss
+        for sample in samples
+    )
+    assert trainer.evaluate()["eval_loss"] == pytest.approx(total.item() / samples.label_counts.sum(), rel=1e-5)
+
+
+def test_label_smoothing_is_refused(tmp_path):
+    with pytest.raises(InputError, match="label_smoothing_factor"):
+        trainer_for(tmp_path, arguments={"label_smoothing_factor": 0.1})
+
+
+def test_a_loss_that_is_not_finite_stops_the_run_before_it_is_saved(tmp_path):
+    trainer = trainer_for(tmp_path, arguments={"save_strategy": "steps", "save_steps": 1})
+    trainer.model.model.type_embeddings.weight.data.fill_(torch.nan)
+    with pytest.raises(InputError, match="Lower learning_rate"):
+        trainer.train()
+    assert not list(tmp_path.glob("checkpoint-*"))
+
+
+def test_running_out_of_memory_gives_advice(tmp_path):
+    trainer = trainer_for(tmp_path)
+    trainer.model.model.backbone.norm.register_forward_hook(lambda *_: torch.empty(2**50))
+    with pytest.raises(InputError, match="Lower per_device_train_batch_size"):
+        trainer.train()
