@@ -69,8 +69,10 @@ def test_a_speech_runs_over_paragraphs_until_its_bracket_closes():
 
 
 def test_a_bracket_that_never_closes_swallows_no_narration():
-    found = talks(*OPENING, "「船が出た。", "風が吹いた。", "「そうね」と花子が言った。")
-    assert found == [[*OPENED, ("太郎", "船が出た。"), ("花子", "そうね。")]]
+    assert talks(*OPENING, "「船が出た。", "風が吹いた。", "* * *", "嵐が来た」") == [OPENED]
+    assert talks(*OPENING, "「船が出た」", "「私は見た。", "私は泣いた。", "「そうね」") == [
+        [*OPENED, ("太郎", "船が出た。")]
+    ]
 
 
 def test_the_narrator_and_strangers_get_japanese_labels():

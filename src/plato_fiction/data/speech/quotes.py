@@ -88,6 +88,8 @@ def split_brackets(chapter: Sequence[str]) -> list[Parts]:
         if left_open and (end := _closing_paragraph(chapter, index, left_open)) is not None:
             parts, _ = _outermost("".join(chapter[index - 1 : end + 1]))
             index = end + 1
+        elif left_open and index < len(chapter) and not chapter[index].startswith(left_open):
+            parts[-2:] = ["".join(parts[-2:])]  # There is no telling where this one ends, as with a long letter.
         if result and not result[-1][-1] and len(result[-1]) > 1 and _DETACHED_TAG.match(parts[0]):
             result[-1][-1:] = parts
         else:

@@ -57,7 +57,7 @@ def _speaker_changes(turn: _Turn, named: dict[str, _Speaker], utterance: Utteran
     if mention is not NOBODY:
         tags_agree = same_person(mention, previous.speaker)
         if tags_agree and not utterance.after_pause and not language.goes_on(utterance.tag):
-            return None
+            return None  # A new paragraph says "someone else" and the tags deny it. Often one of them is misread.
         if tags_agree is not None:
             return not tags_agree
         is_last = named[mention.label] is turn.speaker if mention.label in named else same_person(mention, last)
@@ -69,7 +69,7 @@ def _speaker_changes(turn: _Turn, named: dict[str, _Speaker], utterance: Utteran
             return True
         if mention is previous.speaker:  # "he said" twice running is as often one man as two.
             return None
-    if not utterance.after_pause:
+    if not utterance.after_pause or utterance.after_gesture:  # A new paragraph is a new speaker.
         return True
     question, speech = previous.pieces[-1], utterance.pieces[0]
     is_reply = (
@@ -96,18 +96,19 @@ def _next_speaker(
     if mention is NOBODY:
         if len(turns) > 2 and turns[-3].speaker is not turns[-1].speaker:  # A third person has just joined in.
             return None
-        if partner.known_as.is_name and (
+        if partner.known_as.is_name and (  # Either this line is said to the partner, or the last was said to another.
             same_person(language.addressee(utterance.pieces[0]), partner.known_as)
             or same_person(language.addressee(scene[index - 1].pieces[-1]), partner.known_as) is False
         ):
             return None
         return partner
-    if same_person(mention, partner.known_as) is False:
+    if same_person(mention, partner.known_as) is False:  # A new name is a newcomer; "she" could be anyone.
         return _Speaker(NOBODY) if mention.label else None
     if not mention.label:
         return partner
-    if partner.known_as.label:  # "Her sister" may be anyone here, or someone new.
+    if partner.known_as.label:  # "Her sister" may be the partner under another name, or someone new.
         return None
+    # The nameless partner takes this name, unless others are about who might have been speaking.
     nearby = scene[max(0, index - _NEARBY) : index + _NEARBY]
     return partner if len({other.speaker.label for other in nearby if other.speaker.is_name}) <= 2 else None
 

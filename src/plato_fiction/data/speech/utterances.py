@@ -62,6 +62,8 @@ class Utterance:
     tag: str
     #: Narration comes before it, so a new paragraph no longer implies a new speaker.
     after_pause: bool
+    #: That narration is only a gesture by its named speaker, straight after the last speech.
+    after_gesture: bool
 
 
 def find_scenes(paragraphs: Iterable[Parts], language: Language) -> Iterator[list[Utterance]]:
@@ -95,9 +97,8 @@ def find_scenes(paragraphs: Iterable[Parts], language: Language) -> Iterator[lis
                 last.pieces[-1:] = language.mend(last.pieces[-1], before, quotation), quotation
                 last.speaker = clearer(last.speaker, speaker)
             else:
-                # A line that opens with someone's gesture takes its turn like any other.
                 gesture = len(passed) == 1 and distance <= _ASIDE and bool(speaker.label)
-                scene.append(Utterance([quotation], speaker, after, paused and not gesture))
+                scene.append(Utterance([quotation], speaker, after, paused, gesture))
             passed, left_open = [], False
         left_open = len(parts) % 2 == 0
         passed = [] if left_open else [after]
@@ -123,9 +124,8 @@ def _speech_only(parts: Parts, language: Language) -> Parts:
     narration = [parts[0]]
     for index in range(1, len(parts), 2):
         quotation, after = parts[index].strip(), parts[index + 1 : index + 2]
-        if quotation.strip(",;:、， ") and language.is_speech(
-            parts[index - 1], quotation, after[0] if after else "", bool(kept)
-        ):
+        has_words = quotation.strip(",;:、， ")
+        if has_words and language.is_speech(parts[index - 1], quotation, "".join(after), resumed=bool(kept)):
             kept += "".join(narration), quotation
             narration = after
         else:
