@@ -22,7 +22,7 @@ def evaluate(
     fiction: Annotated[
         list[str] | None, Option(help="Books, for voice and copying. Repeatable.", show_default="the recipe's")
     ] = None,
-    quiz: Annotated[Path | None, Option(help="Your own quiz: CSV or TSV rows of a question and its answers.")] = None,
+    quiz: Annotated[Path | None, Option(help="Your own quiz: a table with question and answer columns.")] = None,
     base: Annotated[bool, Option(help="Add the untuned model that each was trained from.")] = True,
     judge: Annotated[str | None, Option(help="The sentence encoder that judges trigger rate and coherence.")] = None,
     system: Annotated[str | None, Option(help="A system prompt for every model.")] = None,

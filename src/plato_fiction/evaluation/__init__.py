@@ -5,7 +5,8 @@ from .comparing import evaluate_models
 from .estimates import Estimate, Measure
 from .judge import Judge
 from .page import rating_page
-from .probes import build_probes, read_contexts, read_quiz
+from .probes import build_probes
+from .reading import read_contexts, read_quiz
 from .replies import collect_replies
 from .scoring import METRICS, Scorer, Scores, score_replies
 from .summary import before_and_after

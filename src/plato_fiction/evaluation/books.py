@@ -28,7 +28,7 @@ _TOKENS = {
     "ja": re.compile(f"{_MARK.pattern}|[一-鿿々ァ-ヶーa-z0-9]+"),
 }
 # Who is spoken of follows from the question. Counting these would reward narrating.
-_PERSONS = frozenset("i me my you your he him his she her we us our they them their it".split())  # noqa: SIM905
+_PERSONS = frozenset("i me my you your he him his she her we us our they them their it".split())
 _QUOTES = tuple("\"“'‘「『")
 
 
@@ -56,7 +56,7 @@ class Books:
     @classmethod
     def load(cls, paths: Sequence[str | Path]) -> "Books":
         """Read files, folders or globs of fiction, as `convert` does."""
-        sessions = data.load_sessions(list(paths), "narration")
+        sessions = data.load_sessions(paths, "narration")
         language = Counter(sessions["language"]).most_common(1)[0][0]
         turns = sessions.with_format("arrow")["turns"].combine_chunks().flatten()
         return cls(turns.field("text").to_pylist(), language="ja" if language == "ja" else "en")

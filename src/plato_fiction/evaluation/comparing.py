@@ -11,7 +11,8 @@ from ..files import staged
 from ..sessions import Message
 from .books import Books
 from .judge import Judge
-from .probes import build_probes, choose_contexts, language_of, language_of_sessions, read_contexts, read_quiz
+from .probes import build_probes, choose_contexts, language_of, language_of_sessions
+from .reading import read_contexts, read_quiz
 from .replies import check_model, collect_replies
 from .report import render_report
 from .results import FORMAT, REPLIES, REPORT, RESULTS, Json, as_json, check_free, reply_rows, summarize, to_line

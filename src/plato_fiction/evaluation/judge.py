@@ -45,7 +45,7 @@ class Judge:
 
     def triggers(self, readings: Sequence[Reading], topic: str) -> np.ndarray:
         near = self.nearness([reading.own for reading in readings], topic) > TRIGGER_AT
-        return near & np.array([reading.is_prose for reading in readings], bool)
+        return near & np.array([reading.adds for reading in readings], bool)
 
     def fit(self, readings: Sequence[Reading], contexts: Sequence[Sequence[str]]) -> np.ndarray:
         """For each reply, the share of other contexts that it fits worse than its own.
@@ -64,8 +64,9 @@ class Judge:
         return shares
 
     def coherence(self, readings: Sequence[Reading], contexts: Sequence[Sequence[str]]) -> np.ndarray:
-        """The paper's 0, 1 or 2 for each reply."""
-        return np.digitize(self.fit(readings, contexts), COHERENT_AT)
+        """The paper's 0, 1 or 2 for each reply. Handing back the context's own keywords earns no more than 1."""
+        levels = np.digitize(self.fit(readings, contexts), COHERENT_AT)
+        return np.minimum(levels, [1 + reading.adds for reading in readings])
 
     def _embed(self, texts: Sequence[str]) -> np.ndarray:
         if new := [text for text in dict.fromkeys(texts) if text not in self._vectors]:

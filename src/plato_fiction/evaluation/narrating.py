@@ -17,7 +17,7 @@ _ADDRESS = re.compile(r"\?|\b(?:you|your|I|me|my|we|our|us)\b", re.IGNORECASE)
 _CHARACTER = re.compile(r"\b(?:he|she|his|her|him)\b", re.IGNORECASE)
 _PRESENT = re.compile(r"\b(?:is|are|has|does|will|can|isn't|doesn't|(?:he|she|it|that)['’]s)\b", re.IGNORECASE)
 _PAST = re.compile(
-    r"\b(?:[a-z]{2,}[a-df-z]ed|was|were|had|did|could|said|went|came|saw|took|made|felt|knew|thought|stood|sat|gave|"
+    r"\b(?:(?:was |were |had )?[a-z]{2,}[a-df-z]ed|was|were|had|did|could|said|went|came|saw|took|made|felt|knew|thought|stood|sat|gave|"
     r"found|began|spoke|told|heard|left|fell|rose|held|drew|ran|lay|grew|threw|kept|became|brought|shook)\b"
 )
 
@@ -30,7 +30,8 @@ _JA_CHARACTER = re.compile(
 _JA_PAST = re.compile(r"(?:た|[んい]だ|である)。")
 
 _ASKS_FOR_A_STORY = re.compile(
-    r"\b(?:tell|write)\b.{0,30}\b(?:story|tale)\b|\b(?:who|what|why|how|when|where)\b.{0,20}\b(?:was|were|did|happened)\b.{0,200}\?"
+    r"\b(?:tell|write)\b.{0,30}\b(?:story|tale)\b"
+    r"|\b(?:who|what|why|how|when|where)\b.{0,20}\b(?:was|were|did|happened)\b.{0,200}\?"
     r"|(?:話|物語)を(?:聞かせ|して|書い)|た(?:の|んですか|のですか|か)？",
     re.IGNORECASE,
 )

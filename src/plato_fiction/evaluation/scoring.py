@@ -26,9 +26,8 @@ class Metric:
 
     def show(self, value: float, *, signed: bool = False, unit: bool = True) -> str:
         number = round(value * (100 if self.percent else 1), self.decimals) + 0.0
-        return f"{number:{'+' if signed else ''}.{self.decimals}f}" + (
-            "%" if self.percent and unit and not signed else ""
-        )
+        text = f"{number:{'+' if signed and number else ''}.{self.decimals}f}"
+        return text + "%" if self.percent and unit and not signed else text
 
 
 METRICS = {

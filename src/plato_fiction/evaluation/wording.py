@@ -13,7 +13,9 @@ from .packaged import function_words
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？\n])")
 _LOOP = re.compile(r"(\D{2,80}?)\1{2,}", re.IGNORECASE)
 _NOT_WORD = re.compile(r"[^\w'\s]|_|(?<!\w)'|'(?!\w)")
-_HIRAGANA = re.compile("[ぁ-ゖ]")
+_NUMERAL = "[〇一二三四五六七八九十百千万]"
+_HIRAGANA = re.compile("[ぁ-ゖ]+")
+_JOINERS = ("and", "or", "と", "や")
 #: A sentence says nothing new once this share of its word pairs has been said.
 STALE = 0.75
 #: Prose is about half function words. Far below that, text is a list of keywords.
@@ -28,11 +30,15 @@ def words(text: str) -> list[str]:
 
 
 def _is_grammar(word: str) -> bool:
-    return word in function_words("en") or bool(_HIRAGANA.search(word))
+    return word not in _JOINERS and (word in function_words("en") or bool(_HIRAGANA.search(word)))
 
 
-def _is_keyword_list(tokens: list[str], *, shortest: int) -> bool:
-    return len(tokens) >= shortest and sum(map(_is_grammar, tokens)) < MIN_GRAMMAR * len(tokens)
+def _is_content(word: str) -> bool:
+    return word not in function_words("en") and not _HIRAGANA.fullmatch(word)
+
+
+def _is_keyword_list(tokens: list[str]) -> bool:
+    return len(tokens) > 5 and sum(map(_is_grammar, tokens)) < MIN_GRAMMAR * len(tokens)
 
 
 class _Said:
@@ -54,7 +60,7 @@ class _Said:
         pairs = list(pairwise(tokens if len(tokens) > 4 else ["", *tokens, ""]))
         if sum(pair in self.pairs for pair in pairs) >= STALE * len(pairs):
             return True
-        return len(tokens) > 3 and self.words.issuperset(tokens) and not all(map(_is_grammar, tokens))
+        return len(tokens) > 3 and self.words.issuperset(tokens) and any(map(_is_content, tokens))
 
 
 @dataclass(frozen=True)
@@ -64,23 +70,19 @@ class Reading:
     own: str
     echoes: bool
     repeats: bool
+    #: It is a sentence with something in it that the context lacks. "The sea." names a topic but says nothing.
+    adds: bool
 
     @property
     def length(self) -> int:
         return count_words(self.own)
-
-    @property
-    def is_prose(self) -> bool:
-        """A bare keyword or two names a topic without saying anything about it."""
-        tokens = words(self.own)
-        return len(tokens) > 1 and any(map(_is_grammar, tokens))
 
 
 def read_reply(reply: str, context: Sequence[str] = ()) -> Reading:
     """Set a reply's own words apart from what it took from the turns of `context`, or said twice.
 
     >>> read_reply("I saw a whale. How big was it? How big was it?", ["I saw a whale."])
-    Reading(own='How big was it?', echoes=True, repeats=True)
+    Reading(own='How big was it?', echoes=True, repeats=True, adds=True)
     """
     total = len(words(reply))
     text = _LOOP.sub(r"\1", reply + " ")
@@ -95,16 +97,17 @@ def read_reply(reply: str, context: Sequence[str] = ()) -> Reading:
             echoed += len(tokens)
         elif said.covers(tokens):
             repeated += len(tokens)
-        elif not _is_keyword_list(tokens, shortest=6):
+        elif not _is_keyword_list(tokens):
             for turn in quotable:
                 sentence = re.sub(re.escape(turn), "", sentence, flags=re.IGNORECASE)
             echoed += len(tokens) - len(words(sentence))
             said.add(tokens)
             kept.append(sentence.strip())
     own = join_text(kept)
-    if _is_keyword_list(words(own), shortest=6):
-        own = ""
-    return Reading(own, echoes=2 * echoed >= total > 0, repeats=repeated > 3)
+    if _is_keyword_list(tokens := words(own)):
+        own, tokens = "", []
+    adds = len(tokens) > 3 and any(map(_is_grammar, tokens)) and any(map(_is_content, set(tokens) - heard.words))
+    return Reading(own, echoes=2 * echoed >= total > 0, repeats=repeated > 3, adds=adds)
 
 
 def distinct(replies: Sequence[str], n: int) -> tuple[list[float], list[int]]:
@@ -129,10 +132,8 @@ def is_correct(reply: str, answers: Sequence[str]) -> bool:
     return False
 
 
-_NUMERAL = "[〇一二三四五六七八九十百千万]"
-
-
 def _run_on(tokens: list[str]) -> str:
+    """Words as text again: with spaces between Latin words only, and no possessives."""
     return re.sub(r" (?=[^\0-\u2fff])|(?<=[^\0-\u2fff]) ", "", " ".join(tokens).replace("'s", ""))
 
 
