@@ -47,6 +47,7 @@ def test_any_text_gives_well_formed_conversations_in_its_own_words(language, dat
         ("en", "", '"'),
         ("en", "", " 'a"),
         ("en", "'", "goin' "),
+        ("en", "'", " 'Aa.'"),
         ("en", "", '"A," he said, '),
         ("en", '"A," ', "a"),
         ("en", '"A," ', "- "),

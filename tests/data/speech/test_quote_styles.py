@@ -11,6 +11,7 @@ STORY = [
     "<Ay, in ^98. It^s the Joneses^. Look>—he pointed—<out o^ the window.",
     "<There she goes!>",
     "<Good>, said Ann.",
+    "<Will you mak^ the tea?> he asked, <un^ be quick?>",
 ]
 SAID = [
     ("Ann", "I don^t know where the boys^ hats are. Ask ^em."),
@@ -18,6 +19,7 @@ SAID = [
     ("Ann", "He said {never,} didn^t he?"),
     ("Bob", "Ay, in ^98. It^s the Joneses^. Look out o^ the window. There she goes!"),
     ("Ann", "Good."),
+    ("Bob", "Will you mak^ the tea? un^ be quick?"),
 ]
 
 
@@ -26,6 +28,13 @@ def test_every_style_gives_the_same_speech(marks):
     style = str.maketrans("<>{}^", marks)
     found = list(mine_speech([[paragraph.translate(style) for paragraph in STORY]], "en"))
     assert found == [(0, [(speaker, text.translate(style)) for speaker, text in SAID])]
+
+
+def test_single_quotes_nest_but_a_dropped_h_opens_nothing():
+    chapter = ["'He cried, 'Stop!' and ran,' said Ann.", "'Ask 'Enery,' said Bob, 'not me.'"]
+    assert list(mine_speech([chapter], "en")) == [
+        (0, [("Ann", "He cried, 'Stop!' and ran."), ("Bob", "Ask 'Enery, not me.")])
+    ]
 
 
 def test_the_stories_of_an_anthology_may_differ_in_style():

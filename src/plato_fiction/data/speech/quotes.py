@@ -33,18 +33,22 @@ def _paired(openers: str, closers: str) -> _Style:
 
 _DROPPED_START = r"(?i:t(?:is|was|were|will|would|ain|other|ween|wixt)|em|un|cause|bout|til|ud|n)\b|\d\d"
 _DROPPED_END = r"(?<=s.)|(?<=in.)|(?<=\b[oiat].)|(?<=\b(?:an|th|wi|ha|yo|fu|ca).)"
+#: The text up to and including a mark that follows a stop, provided that nothing opens on the way.
+_TO_CLOSER = r"(?:[^‘'’]++|(?<=[^\W_])['’])*+(?<=[.,!?])['’]"
 _SINGLE = _Style(
     "‘'",
     re.compile(
-        rf"""[‘'] (?<![^\s(\[—–_:-].) (?!(?<=[\w,;]\ .)(?:{_DROPPED_START}))
+        rf"""[‘'] (?<![^\s(\[—–_:-].) (?!(?<=\w\ .)(?:{_DROPPED_START}))
         (
-            # In the middle of a sentence these are a few quoted words, and any mark that ends a word ends them.
-            (?<=[a-z]\ .) (?:[^'’]++ | ['’](?=\w))*+
-            # So it is with a short title.
-            | [\w\ ]{{4,30}}+ (?=['’](?!-?\w)(?!{_DROPPED_END}))
-            # Elsewhere a mark is an apostrophe if it is in a word (don't, sou'-west) or starts one ('em),
-            | (?:[^'’]++ | ['’](?=_?[^\W_]|(?<=\w.)-\w)
-            # or ends one with more to come (the boys' hats), or ends one that looks cut short (goin', o').
+            # A few words quoted in mid-sentence, or a short title, end at the first mark that ends a word,
+            (?: (?<=[a-z]\ .) (?:[^'’]++ | ['’](?=\w))*+ | [\w\ ]{{4,30}}+ (?=['’](?!-?\w)(?!{_DROPPED_END})) )
+            # unless a likelier end follows: 'Will you mak' the tea?'
+            (?! . {_TO_CLOSER} )
+            # Other quotations run past one within them, if their own end follows it,
+            | (?:[^‘'’]++ | (?<=[\ —-])[‘'](?=[A-Z]) {_TO_CLOSER} (?={_TO_CLOSER}) | ‘
+            # and past apostrophes: a mark in a word (don't, sou'-west), at its start ('em),
+                | ['’](?=_?[^\W_]|(?<=\w.)-\w)
+            # at its end with more to come (the boys' hats), or where it looks cut short (goin', o').
                 | (?<=[^\W_])['’](?:(?=\ [^(])|(?!$)(?:{_DROPPED_END})))*+
         ) (.?)""",
         re.VERBOSE,
