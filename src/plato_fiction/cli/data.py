@@ -1,0 +1,74 @@
+"""The `convert` command."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from ..sessions import Style
+from .app import app
+
+_CUTTING, _SELECTING, _READING = "Cutting", "Selecting", "Reading"
+
+
+@app.command()
+def convert(
+    paths: Annotated[list[str], Argument(help="Files, folders, globs or Hub datasets.", metavar="PATH...")],
+    out: Annotated[Path, Option(help="The file to write: .jsonl or .parquet.")],
+    style: Annotated[
+        Style, Option(help="The whole text as one speaker, what the characters say, or a corpus of conversations.")
+    ] = "narration",
+    format: Annotated[
+        Literal["sessions", "messages"], Option(help="Write sessions, or chat messages for other trainers.")
+    ] = "sessions",
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the output if it exists.")] = False,
+    num_proc: Annotated[int | None, Option(help="Processes to convert with.")] = None,
+    min_words: Annotated[
+        int, Option(help="Merge sentences of narration up to this many words.", rich_help_panel=_CUTTING)
+    ] = 12,
+    max_turns: Annotated[
+        int | None,
+        Option(help="Turns in a session.", show_default="8; dialogue stays whole", rich_help_panel=_CUTTING),
+    ] = None,
+    max_words: Annotated[
+        int | None,
+        Option(help="Split longer turns.", show_default="narration 100, speech 600", rich_help_panel=_CUTTING),
+    ] = None,
+    topic: Annotated[
+        str | None, Option(help="Keep the sessions nearest to this topic.", rich_help_panel=_SELECTING)
+    ] = None,
+    keep: Annotated[float, Option(help="The share that --topic keeps.", rich_help_panel=_SELECTING)] = 0.25,
+    exclude: Annotated[
+        Path | None, Option(help="Drop sessions with a word from this file, one a line.", rich_help_panel=_SELECTING)
+    ] = None,
+    keep_duplicates: Annotated[
+        bool, Option("--keep-duplicates", help="Keep repeated books and sessions.", rich_help_panel=_SELECTING)
+    ] = False,
+    encoding: Annotated[
+        str | None, Option(help="The encoding of text files.", show_default="detected", rich_help_panel=_READING)
+    ] = None,
+    text_column: Annotated[
+        str | None, Option(help="The column with a story or an utterance.", rich_help_panel=_READING)
+    ] = None,
+    speaker_column: Annotated[
+        str | None, Option(help="The column with an utterance's speaker.", rich_help_panel=_READING)
+    ] = None,
+    turns_column: Annotated[
+        str | None, Option(help="The column with a conversation's list of turns.", rich_help_panel=_READING)
+    ] = None,
+    conversation_column: Annotated[
+        str | None, Option(help="The column with an utterance's conversation id.", rich_help_panel=_READING)
+    ] = None,
+) -> None:
+    """Turn books or a dialogue corpus into a file of sessions."""
+    given = dict(locals())
+
+    from dataclasses import fields
+
+    from ..data.display import export_and_report
+    from ..data.options import Options
+    from ..data.pipeline import Conversion
+    from ..data.sources import find_sources
+
+    options = Options(**{field.name: given[field.name] for field in fields(Options)})
+    export_and_report(Conversion(find_sources(paths), options, num_proc=num_proc), out, format, overwrite)

@@ -6,7 +6,7 @@ import lzma
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO
 
 from ..errors import InputError
@@ -34,9 +34,9 @@ def reading() -> Iterator[None]:
 
 
 def read_whole(file: IO[bytes]) -> bytes:
-    if size_of(file) > MAX_SIZE:
+    if (size := size_of(file)) > MAX_SIZE:
         raise InputError(f"larger than the limit of {MAX_SIZE // MB} MB")
-    return file.read()
+    return file.read(size + 1)  # with a bound, in case an archive lied about the size
 
 
 def size_of(file: IO[bytes]) -> int:
@@ -48,13 +48,15 @@ def size_of(file: IO[bytes]) -> int:
 class Allowance:
     """How much one file, with all the archives inside it, may still unpack to."""
 
-    def __init__(self, packed_size: int) -> None:
-        self.left = max(ALWAYS_UNPACKED, packed_size * MAX_RATIO)
+    def __init__(self, packed_size: int, *, most: int | None = None) -> None:
+        self.left, self.limit = max(ALWAYS_UNPACKED, packed_size * MAX_RATIO), f"{MAX_RATIO} times its size"
+        if most is not None and most < self.left:
+            self.left, self.limit = most, f"{most // MB} MB"
 
     def spend(self, size: int) -> None:
         self.left -= size
         if self.left < 0:
-            raise InputError(f"unpacks to more than the limit of {MAX_RATIO} times its size")
+            raise InputError(f"unpacks to more than the limit of {self.limit}")
 
 
 def open_gzip(file: IO[bytes], allowance: Allowance) -> IO[bytes]:
@@ -74,6 +76,15 @@ def open_zip(file: IO[bytes]) -> zipfile.ZipFile:
     if len(archive.filelist) > MAX_MEMBERS:
         raise InputError(f"holds more than the limit of {MAX_MEMBERS:,} files")
     return archive
+
+
+def member_name(member: zipfile.ZipInfo) -> str:
+    """A zip that does not declare its names to be UTF-8 has them in the encoding of the machine that made it."""
+    if not member.flag_bits & 0x800:
+        for encoding in ("utf-8", "cp932"):
+            with suppress(UnicodeError):
+                return member.filename.encode("cp437").decode(encoding)
+    return member.filename
 
 
 def open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:

@@ -9,11 +9,13 @@ from dataclasses import dataclass, field
 from ..errors import InputError
 from ..sessions import SYSTEM, Session, make_turns, session_id
 from .books import Book, read_book, read_story
+from .decoding import with_newlines
 from .dialogue import untokenize
 from .duplicates import Sketch, session_key, sketch_book
 from .narration import NARRATOR, narrate
 from .options import Options
 from .sentences import split_long
+from .speech import mine_speech
 from .words import detect_language
 from .works import BookFile, Conversation, Skipped, Stored, Story, Work
 
@@ -67,7 +69,7 @@ def _convert(work: Work, result: Result, options: Options) -> None:
         case Conversation():
             _convert_conversation(work, result, options)
         case Story():
-            _convert_book(read_story(_NOT_TEXT.sub("", work.text)), result, options)
+            _convert_book(read_story(with_newlines(_NOT_TEXT.sub("", work.text))), result, options)
         case BookFile():
             _convert_book(read_book(work.data, work.suffix, options.encoding), result, options)
 
@@ -105,8 +107,6 @@ def _narration(book: Book, options: Options) -> Iterator[tuple[int, Utterances]]
 
 
 def _speech(book: Book, options: Options) -> Iterator[tuple[int, Utterances]]:
-    from .speech import mine_speech
-
     for number, talk in mine_speech(book.chapters, "ja" if book.language == "ja" else "en"):
         yield number, _capped(talk, options.word_limit)
 

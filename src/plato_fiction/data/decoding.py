@@ -4,7 +4,8 @@ import chardet
 
 from ..errors import InputError
 
-_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp932", "euc_jis_2004", "iso2022_jp_2", "cp1252"]
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_ENCODINGS = (*_UNICODE, "cp932", "euc_jis_2004", "iso2022_jp_2", "cp1252")
 
 
 def detect_encoding(data: bytes) -> str:
@@ -25,7 +26,11 @@ def decode(data: bytes, encoding: str | None = None) -> tuple[str, str]:
         text = data.decode(encoding)
     except UnicodeError:
         raise undecodable(encoding) from None
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"), encoding
+    return with_newlines(text.removeprefix("\ufeff")), encoding
+
+
+def with_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def undecodable(encoding: str) -> InputError:

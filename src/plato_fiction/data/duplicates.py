@@ -102,7 +102,8 @@ class Seen:
         bands = sketch.bands()
         candidates = self._db.execute(
             "SELECT name, clauses, minima FROM bands JOIN books ON books.rowid = book "
-            f"WHERE key IN ({','.join('?' * len(bands))}) GROUP BY book ORDER BY count(*) DESC, book LIMIT {_CANDIDATES}",
+            f"WHERE key IN ({','.join('?' * len(bands))}) "
+            f"GROUP BY book ORDER BY count(*) DESC, book LIMIT {_CANDIDATES}",
             bands,
         )
         for earlier, *theirs in candidates.fetchall():

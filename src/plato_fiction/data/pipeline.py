@@ -35,6 +35,7 @@ class Conversion:
             check_count("num_proc", num_proc)
         self.sources, self.options, self.num_proc, self.streaming = sources, options, num_proc or 1, streaming
         self.reports: dict[str, FileReport] = {}
+        self.sources_read = 0
         self._excluded = WordList(options.exclude) if options.exclude else None
 
     def __iter__(self) -> Iterator[Session]:
@@ -62,6 +63,7 @@ class Conversion:
                 if size >= _BATCH_SIZE:
                     yield batch
                     batch, size = [], 0
+            self.sources_read += 1
         yield batch
 
     def _results(self) -> Iterator[list[Result]]:

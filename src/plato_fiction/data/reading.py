@@ -103,7 +103,7 @@ def _read_zip(
     allowance.spend(sum(member.file_size for member in members))
     seen: Counter[str] = Counter()
     for member in sorted(members, key=lambda member: reading_order(member.filename)):
-        path = PurePosixPath(printable(member.filename).lstrip("/"))
+        path = PurePosixPath(printable(archives.member_name(member)).lstrip("/"))
         seen[str(path)] += 1
         inner = f"{name}/{path}" if seen[str(path)] == 1 else f"{name}/({seen[str(path)]})/{path}"
         try:

@@ -23,9 +23,13 @@ _COMMON_ENGLISH = frozenset(["the", "and", "of", "to", "you", "that", "it", "is"
 _SAMPLE = 3000
 
 
+def has_japanese(text: str) -> bool:
+    return not text.isascii() and bool(_JAPANESE.search(text))
+
+
 def word_pattern(text: str) -> re.Pattern[str]:
     """The pattern that matches each word of `text`."""
-    return _SPACED_WORD if text.isascii() or not _JAPANESE.search(text) else _MIXED_WORD
+    return _MIXED_WORD if has_japanese(text) else _SPACED_WORD
 
 
 def split_words(text: str) -> list[str]:
@@ -44,7 +48,7 @@ def count_words(text: str) -> int:
 
 
 def detect_language(text: str) -> str:
-    """ "en" or "ja"; "und" (undetermined) for a text long enough to show that it is neither."""
+    """Either "en" or "ja", or "und" (undetermined) for a text long enough to show that it is neither."""
     if text.isascii():
         return "en"
     if len(text) > 3 * _SAMPLE:

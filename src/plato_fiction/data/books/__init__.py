@@ -1,23 +1,35 @@
-"""Reading a book, in any format, into chapters of paragraphs that hold only the story."""
+"""Reading a book, in any format, into chapters of paragraphs that hold only the story.
 
+Each format's reader gives a `Document`. From there on all formats share one path: `gutenberg` removes the licence,
+`marks` the transcriber's marks, and `chapters` the headings and the matter around the story.
+"""
+
+import re
 from dataclasses import dataclass
 
 from ...errors import InputError
+from ..archives import reading
 from ..decoding import decode
 from ..dialogue.transcripts import END_OF_UTTERANCE
 from ..tags import check_tags, header_tags
 from ..words import detect_language
-from .aozora import is_aozora, read_aozora
-from .blocks import SCENE_BREAK
+from .aozora import is_aozora, read_aozora, strip_ruby
+from .blocks import SCENE_BREAK, Document
 from .chapters import find_chapters
-from .gutenberg import strip_licence
-from .marks import strip_marks
+from .docx import read_docx
+from .epub import read_epub
+from .gutenberg import isolate_markers, strip_licence
+from .html import read_html
+from .marks import strip_invisible, strip_marks
 from .plain import read_plain
 
 __all__ = ["MARKUP_SUFFIXES", "SCENE_BREAK", "SUFFIXES", "Book", "read_book", "read_story"]
 
 MARKUP_SUFFIXES = frozenset([".html", ".htm", ".xhtml", ".epub", ".docx"])
 SUFFIXES = MARKUP_SUFFIXES | {".txt", ".text", ".md", ".markdown"}
+
+_HTML = re.compile(r"\s*<(?:!doctype html|html|\?xml|body|p>|p |div[ >]|h[1-6]>)", re.IGNORECASE)
+_LETTER = re.compile(r"[^\W\d_]")
 
 
 @dataclass(frozen=True)
@@ -30,19 +42,35 @@ class Book:
 
 
 def read_book(data: bytes, suffix: str, encoding: str | None = None) -> Book:
-    return read_story(*decode(data, encoding))
+    if suffix in (".epub", ".docx"):
+        with reading():
+            return _book(read_epub(data) if suffix == ".epub" else read_docx(data), "")
+    text, encoding = decode(data, encoding)
+    if "\0" in text:
+        raise InputError(f"a binary file, not {encoding} text")
+    return read_story(text, suffix, encoding)
 
 
-def read_story(text: str, encoding: str = "") -> Book:
+def read_story(text: str, suffix: str = "", encoding: str = "") -> Book:
+    text = strip_invisible(text).replace("\f", "\n\n")
     if END_OF_UTTERANCE in text[:5000]:
         raise InputError("holds conversations, not a story; read it as dialogue")
+    if suffix in MARKUP_SUFFIXES or _HTML.match(text):
+        return _book(read_html(text), encoding)
     check_tags(header_tags(text[:20_000].splitlines()))
-    blocks = read_aozora(text) if is_aozora(text) else read_plain(text)
-    return _book(blocks, encoding, sum(map(len, blocks)))
+    if suffix in (".md", ".markdown"):
+        from .markdown import read_markdown  # slow to import
+
+        return _book(read_markdown(strip_ruby(text)), encoding)
+    if is_aozora(text):
+        return _book(read_aozora(text), encoding)
+    return _book(Document(read_plain(isolate_markers(strip_ruby(text)))), encoding)
 
 
-def _book(blocks: list[str], encoding: str, size: int) -> Book:
-    chapters = find_chapters(strip_marks(strip_licence(blocks)))
-    if not chapters:
+def _book(document: Document, encoding: str) -> Book:
+    check_tags([*document.tags, *header_tags(document.blocks)])
+    chapters = find_chapters(strip_marks(strip_licence(document.blocks)))
+    text = " ".join(map(" ".join, chapters))
+    if not _LETTER.search(text):
         raise InputError("no story text")
-    return Book(chapters, detect_language(" ".join(map(" ".join, chapters))), encoding, size)
+    return Book(chapters, detect_language(text), encoding, document.removed + sum(map(len, document.blocks)))

@@ -1,9 +1,36 @@
 """What every format is read into: a list of paragraphs, some of them known to be headings."""
 
+import re
+from dataclasses import dataclass, field
+
+from ..words import join_text
+
 SCENE_BREAK = "* * *"
+#: What the last line of a paragraph ends with.
+CLOSING_MARKS = tuple(".!?\"'”’)]…—_*。！？」』）―")
+
+_BROKEN_AT_DASH = re.compile(r"\n(?:(?<=\S[-—]\n)|(?=(?:--|—)\w)(?<=\S\n))")
 
 
 class Heading(str):
     """A paragraph that its format marks as a heading. An empty one is a bare start of a chapter."""
 
     __slots__ = ()
+
+
+@dataclass
+class Document:
+    blocks: list[str] = field(default_factory=list)
+    #: The subjects and keywords in its metadata.
+    tags: list[str] = field(default_factory=list)
+    #: How many characters its markup showed not to be story.
+    removed: int = 0
+
+
+def unwrap(text: str, *, japanese: bool) -> str:
+    """Join the lines of one paragraph."""
+    if japanese:
+        return join_text(re.sub("[ \t\xa0]+", " ", line.strip()) for line in text.split("\n"))
+    if "-\n" in text or "\n-" in text or "—" in text:
+        text = _BROKEN_AT_DASH.sub("", text)
+    return " ".join(text.split())
