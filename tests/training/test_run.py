@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -18,6 +19,7 @@ from plato_fiction import InputError, PlatoKTrainer, Recipe, load_model
 from plato_fiction.cli import app
 from plato_fiction.training import export, folder
 
+RECIPES = Path(__file__).parents[2] / "examples/recipes"
 IDS = torch.arange(3, 40)[None]
 
 
@@ -91,7 +93,7 @@ def interrupt_after(step, monkeypatch):
 def test_ctrl_c_then_a_kill_during_a_save_then_resume_equals_an_unbroken_run(settings, tmp_path, monkeypatch, lora):
     options = settings | {"lora": lora, "strength": 0.5, "per_device_train_batch_size": 4}
     unbroken, out = plato_fiction.train(out=tmp_path / "unbroken", **options), tmp_path / "out"
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt, match="step 2.*--resume"):
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt, match=r"step 2.*--resume"):
         interrupt_after(2, patch)
         plato_fiction.train(out=out, **options)
     assert not (out / "config.json").exists()
@@ -197,7 +199,7 @@ def test_the_commands_pretrain_a_preset_on_japanese(tmp_path):
 
     run("init", "--preset", "plato-k-tiny", "--corpus", corpus, "--out", tmp_path / "new")
     options = ["--max-steps", 10, "--set", "max_length=64", "--set", "per_device_train_batch_size=4", "--no-compare"]
-    run("train", "pretrain", "--base", tmp_path / "new", "--dialogue", corpus, *options, "--out", tmp_path / "out")
+    run("train", RECIPES / "1-pretrain.yaml", "--base", tmp_path / "new", "--dialogue", corpus, *options, "--out", tmp_path / "out")
     record = json.loads((tmp_path / "out/run.json").read_text())
     assert record["losses"]["after"]["dialogue"] < 0.7 * record["losses"]["before"]["dialogue"]
     assert (record["languages"], record["recipe"]["context"]) == (["ja"], "bidirectional")

@@ -64,7 +64,7 @@ def init(
 @app.command()
 def train(
     out: Out,
-    recipe: Annotated[str | None, Argument(help="A YAML file, or a named recipe: paper, pretrain.")] = None,
+    recipe: Annotated[str | None, Argument(help="A YAML file, or the named recipe `paper`.")] = None,
     base: Annotated[str | None, Option(metavar="MODEL", help="A Hub name or a folder, plain or converted.")] = None,
     fiction: Annotated[list[str] | None, Option(metavar="PATH", help="Books. May be repeated.")] = None,
     dialogue: Annotated[list[str] | None, Option(metavar="PATH", help="Conversations. May be repeated.")] = None,
