@@ -17,8 +17,9 @@ _ADDRESS = re.compile(r"\?|\b(?:you|your|I|me|my|we|our|us)\b", re.IGNORECASE)
 _CHARACTER = re.compile(r"\b(?:he|she|his|her|him)\b", re.IGNORECASE)
 _PRESENT = re.compile(r"\b(?:is|are|has|does|will|can|isn't|doesn't|(?:he|she|it|that)['’]s)\b", re.IGNORECASE)
 _PAST = re.compile(
-    r"\b(?:(?:was |were |had )?[a-z]{2,}[a-df-z]ed|was|were|had|did|could|said|went|came|saw|took|made|felt|knew|thought|stood|sat|gave|"
-    r"found|began|spoke|told|heard|left|fell|rose|held|drew|ran|lay|grew|threw|kept|became|brought|shook)\b"
+    r"\b(?:(?:was |were |had )?[a-z]{2,}[a-df-z]ed|was|were|had|did|could|said|went|came|saw|took|made|felt|"
+    r"knew|thought|stood|sat|gave|found|began|spoke|told|heard|left|"
+    r"fell|rose|held|drew|ran|lay|grew|threw|kept|became|brought|shook)\b"
 )
 
 _JA_ADDRESS = re.compile(r"[？?！!]|(?:です|ます|でした|ました|ません|ね|よ|な|か|わ|さい|う)(?:。|$)")

@@ -96,7 +96,8 @@ def read_quiz(path: str | Path) -> list[Question]:
 def _question(number: int, row: Any) -> Question:
     if isinstance(row, tables.BadRow):
         raise InputError(f"row {number}: {row.reason}")
-    question, answers = "", []
+    question = ""
+    answers: list[str] = []
     for column, cell in row.items() if isinstance(row, dict) else ():
         texts = [str(item).strip() for item in (cell if isinstance(cell, list) else [cell]) if item is not None]
         if tables.column_key(column) in _QUESTION:

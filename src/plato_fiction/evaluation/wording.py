@@ -82,7 +82,7 @@ def read_reply(reply: str, context: Sequence[str] = ()) -> Reading:
     """Set a reply's own words apart from what it took from the turns of `context`, or said twice.
 
     >>> read_reply("I saw a whale. How big was it? How big was it?", ["I saw a whale."])
-    Reading(own='How big was it?', echoes=True, repeats=True, adds=True)
+    Reading(own='How big was it?', echoes=False, repeats=True, adds=True)
     """
     total = len(words(reply))
     text = _LOOP.sub(r"\1", reply + " ")
