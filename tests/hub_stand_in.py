@@ -40,7 +40,7 @@ class HubStandIn(ThreadingHTTPServer):
 
     def __init__(self, home):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.home, self.repos, self.failing = home, {}, False
+        self.home, self.repos, self.large_files, self.failing = home, {}, {}, False
         self.url = f"http://127.0.0.1:{self.server_port}"
 
     def __enter__(self):
@@ -95,6 +95,8 @@ class _Handler(BaseHTTPRequestHandler):
         if path == "/api/validate-yaml":
             _metadata(json.loads(self.body)["content"])
             return self.send({})
+        if path.endswith(".git/info/lfs/objects/batch"):
+            return self.large_file(path)
         if path in ("/api/repos/create", "/api/whoami-v2"):
             return self.create() if self.known else self.refuse(401, "Invalid credentials")
         if found := re.fullmatch(r"/api/(model|dataset)s/([^/]+/[^/]+)(?:/([\w-]+)/[^/]+/?(.*))?", path):
@@ -110,7 +112,7 @@ class _Handler(BaseHTTPRequestHandler):
             return getattr(self, action)(repo, name) if self.known else self.refuse(401, "Invalid credentials")
         return self.read(repo, name, action, rest)
 
-    do_HEAD = do_POST = do_GET
+    do_HEAD = do_POST = do_PUT = do_GET
 
     def create(self):
         if not self.body:
@@ -138,7 +140,15 @@ class _Handler(BaseHTTPRequestHandler):
 
     def preupload(self, repo, name):
         paths = [file["path"] for file in json.loads(self.body)["files"]]
-        self.send({"files": [{"path": path, "uploadMode": "regular", "shouldIgnore": False} for path in paths]})
+        modes = {path: "lfs" if path.endswith((".parquet", ".safetensors")) else "regular" for path in paths}
+        self.send({"files": [{"path": path, "uploadMode": modes[path], "shouldIgnore": False} for path in paths]})
+
+    def large_file(self, path):
+        if self.command == "PUT":
+            self.server.large_files[hashlib.sha256(self.body).hexdigest()] = self.body
+            return self.send({})
+        upload = {"actions": {"upload": {"href": self.server.url + path}}}
+        return self.send({"transfer": "basic", "objects": [file | upload for file in json.loads(self.body)["objects"]]})
 
     def commit(self, repo, name):
         if self.server.failing:
@@ -146,6 +156,8 @@ class _Handler(BaseHTTPRequestHandler):
         for line in map(json.loads, self.body.splitlines()):
             if line["key"] == "file":
                 repo.files[line["value"]["path"]] = base64.b64decode(line["value"]["content"])
+            elif line["key"] == "lfsFile":
+                repo.files[line["value"]["path"]] = self.server.large_files[line["value"]["oid"]]
             elif line["key"] == "deletedFile":
                 del repo.files[line["value"]["path"]]
         repo.commits += 1

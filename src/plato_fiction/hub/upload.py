@@ -41,8 +41,8 @@ def push(
     """
     private = private is not False
     checkpoint = Checkpoint.open(folder)
-    files, base = checkpoint.files(), Base.of(checkpoint)
     local_base = _local_base(checkpoint)
+    files, base = checkpoint.files(), Base.of(checkpoint)
     base_files = local_base.files() if local_base else {}
     try:
         validate_repo_id(repo_id)
