@@ -19,6 +19,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from plato_fiction import Chatbot
 from plato_fiction.hardware import best_device, has_fast_bf16
+from plato_fiction.inference.text import decode
 from plato_fiction.model import convert
 
 TURNS = [
@@ -62,7 +63,7 @@ def greedy_agrees(stock, bot, contexts, new_tokens):
     """Whether a padded batch of two candidates each gives stock generate's greedy replies."""
     chats = [conversation(bot, tokens) for tokens in contexts]
     ours = bot.candidates([messages for messages, _ in chats], candidates=2, max_new_tokens=new_tokens, temperature=0)
-    theirs = [bot._text(generate(stock, ids, new_tokens, do_sample=False)[0]) for _, ids in chats]
+    theirs = [decode(bot.tokenizer, generate(stock, ids, new_tokens, do_sample=False)[0]) for _, ids in chats]
     return all(candidate.text == text for ranked, text in zip(ours, theirs, strict=True) for candidate in ranked)
 
 

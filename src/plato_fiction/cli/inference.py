@@ -1,0 +1,67 @@
+"""`chat` and `serve`."""
+
+from importlib.util import find_spec
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ..errors import InputError
+from .app import app
+
+Host = Annotated[str, Option(help="The address to listen on. The default is open to this machine only.")]
+
+
+@app.command()
+def chat(
+    models: Annotated[list[str], Argument(help="A model folder or Hub name. With --web, a second is set beside it.")],
+    web: Annotated[bool, Option("--web", help="Chat on a web page, which also shows the ranked candidates.")] = False,
+    candidates: Annotated[int, Option(help="Each reply is the best of this many. With 1, it is streamed.")] = 20,
+    max_new_tokens: Annotated[
+        int | None, Option(help="The longest reply.", show_default="256, or 1024 if streamed")
+    ] = None,
+    system: Annotated[str | None, Option(help="A system prompt.")] = None,
+    temperature: Annotated[float, Option(help="Lower is more predictable; 0 takes the likeliest token.")] = 1.0,
+    top_k: Annotated[int, Option(help="Each token is drawn from this many.")] = 10,
+    seed: Annotated[int | None, Option(help="The same seed gives the same replies.")] = None,
+    host: Host = "127.0.0.1",
+    port: Annotated[
+        int | None, Option(min=1, max=65535, help="The port for --web.", show_default="the first free from 7860")
+    ] = None,
+) -> None:
+    """Chat with a model, in the terminal or on a web page."""
+    if len(models) > 1 + web:
+        raise InputError("Give one model, or two with --web.")
+    if web:
+        _require("web", "gradio")
+    from ..inference import Chatbot, terminal
+    from ..inference.sampling import Sampling
+
+    if max_new_tokens is None:  # Among many candidates some finish early, but a single one needs room.
+        max_new_tokens = 1024 if candidates == 1 else 256
+    sampling = Sampling(candidates=candidates, max_new_tokens=max_new_tokens, top_k=top_k, temperature=temperature)
+    options = vars(sampling) | {"system": system, "seed": seed}
+    bots = {name: Chatbot.from_pretrained(name) for name in models}
+    if web:
+        from ..inference.web import chat_page, launch
+
+        launch(chat_page(bots, **options), host=host, port=port)
+    else:
+        terminal.chat(*bots.values(), **options)
+
+
+@app.command()
+def serve(
+    model: Annotated[str, Argument(help="A model folder or Hub name. Requests give the same as their model.")],
+    host: Host = "127.0.0.1",
+    port: Annotated[int, Option(min=1, max=65535, help="The port to listen on.")] = 8000,
+) -> None:
+    """Serve a model behind an OpenAI-compatible API, through `transformers serve`."""
+    _require("serve", "fastapi", "uvicorn", "openai")
+    from ..inference import server
+
+    server.serve(model, host=host, port=port)
+
+
+def _require(extra: str, *modules: str) -> None:
+    if missing := [name for name in modules if not find_spec(name)]:
+        raise InputError(f"This needs {', '.join(missing)}: pip install 'plato-fiction[{extra}]'")

@@ -6,6 +6,7 @@ Shapes: B conversations, C candidates each, H key heads, G query heads for each 
 import math
 from typing import Any
 
+import numpy as np
 import torch
 from transformers import AttentionInterface, AttentionMaskInterface, DynamicCache
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
@@ -29,30 +30,28 @@ class SharedCache:
         self.context_bias = torch.where(attended, 0.0, -math.inf).float().repeat_interleave(self.heads, 0)[:, None]
         # (layers, keys and values, B * H * C, steps, D)
         shape = (len(self.context), 2, conversations * self.heads * candidates, steps, self.width)
-        self.replies = self.context_bias.new_empty(shape)
-        self.reply_bias = self.context_bias.new_full((steps,), -math.inf)
-        #: Where the next token goes. It lives on the device so that a recorded step can advance it.
-        self.slot = torch.zeros(1, dtype=torch.long, device=like.device)
+        self.replies = _allocate(shape, like.device)
+        self.reply_bias = self.context_bias.new_zeros(steps)
         self.visible = 0
         self._prepare(conversations, candidates)
 
-    def open_slot(self, visible: int) -> None:
-        """Begin a step that reads the first `visible` slots. Those past the current one are masked."""
-        self.visible = visible
-        self._bias = self.reply_bias.index_fill_(0, self.slot, 0)[:visible]
-        seen = self.replies[:, :, :, :visible]
-        self._layers = list(zip(self.replies.unbind(), seen[:, 0].mT.unbind(), seen[:, 1].unbind(), strict=True))
+    def begin_step(self, visible: int) -> None:
+        """Have each layer write its token to the last of the first `visible` slots, and attend to them all."""
+        self.visible, self._bias = visible, self.reply_bias[:visible]
+        keys, values = self.replies[:, :, :, :visible].unbind(1)
+        conversations, candidates = self._queries.shape[:2]
+        newest = self.replies[:, :, :, visible - 1].unflatten(2, (conversations, self.heads, candidates))
+        self._layers = list(zip(keys.mT, values, *newest.transpose(3, 4).unbind(1), strict=True))
 
     def attend(
         self, layer: int, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, scale: float
     ) -> torch.Tensor:
         """One softmax over the context and the reply so far. Inputs are (B * C, heads, 1, D)."""
-        (context_keys, context_values), (replies, keys, values) = self.context[layer], self._layers[layer]
+        (context_keys, context_values), (keys, values, new_key, new_value) = self.context[layer], self._layers[layer]
         together, apart = self._together, self._apart
         self._queries.copy_(query.view_as(self._queries))
-        self._key.copy_(key.view_as(self._key))
-        self._value.copy_(value.view_as(self._value))
-        replies.index_copy_(2, self.slot, self._new)
+        new_key.copy_(key.view_as(new_key))
+        new_value.copy_(value.view_as(new_value))
 
         on_context = self.context_bias.baddbmm(together, context_keys, alpha=scale)
         on_reply = self._bias.baddbmm(apart, keys, alpha=scale).view(*together.shape[:2], -1)
@@ -84,10 +83,14 @@ class SharedCache:
         self._queries = queries.transpose(1, 2)
         self._together = queries.view(-1, candidates * self.group, self.width)
         self._apart = queries.view(-1, self.group, self.width)
-        new = self.replies.new_empty(2, conversations, self.heads, candidates, self.width)
-        self._key, self._value = new.transpose(2, 3)
-        self._new = new.view(2, -1, 1, self.width)
         self._output = queries.new_empty(self._queries.shape, dtype=self.dtype)
+
+
+def _allocate(shape: tuple[int, ...], device: torch.device) -> torch.Tensor:
+    # NumPy asks Linux for huge pages. With torch's small ones, first touching the memory is a tenth of a step.
+    if device.type == "cpu":
+        return torch.from_numpy(np.empty(shape, np.float32))
+    return torch.empty(shape, dtype=torch.float32, device=device)
 
 
 def _attention(

@@ -1,7 +1,7 @@
 """Conversations in, ranked replies out."""
 
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,15 +12,14 @@ from transformers import PreTrainedTokenizerBase
 from ..errors import InputError
 from ..hardware import best_device, has_fast_bf16
 from ..model import ChatEncoder, PlatoKConfig, PlatoKForCausalLM, load_model
-from ..sessions import ASSISTANT, SYSTEM, USER, Message
+from ..sessions import SYSTEM, Message
 from .batching import batches
 from .decoder import Decoder, SharedDecoder, StaticDecoder, can_share_context
+from .prompts import Conversation, checked, encode
 from .ranking import Candidate, rank
-from .sampling import Draft, Sampling, draw
+from .sampling import TOP_K, Draft, Sampling, draw
+from .text import decode
 from .twin import fingerprint, make_twin
-
-#: A list of chat messages, or the text of a single one from the user.
-Conversation = Sequence[Message] | str
 
 
 class Chatbot:
@@ -32,6 +31,7 @@ class Chatbot:
         self.model = model
         self.tokenizer = tokenizer
         self.encoder = ChatEncoder(tokenizer, model.config)
+        self._built_in_prompt = decode(tokenizer, self.encoder.encode_opening([], self.encoder.max_length))
         self._fingerprint: tuple[object, ...] = ()
 
     @classmethod
@@ -67,7 +67,7 @@ class Chatbot:
         max_new_tokens: int = 64,
         seed: int | None = 0,
         system: str | None = None,
-        top_k: int = 10,
+        top_k: int = TOP_K,
         temperature: float = 1.0,
     ) -> list[list[Candidate]]:
         """Draw replies to each conversation, and return them best first.
@@ -79,14 +79,16 @@ class Chatbot:
             temperature: 0 always takes the likeliest token.
         """
         sampling = Sampling(candidates=candidates, max_new_tokens=max_new_tokens, top_k=top_k, temperature=temperature)
-        chats = [_checked(conversation, system) for conversation in conversations]
-        prompts = [self._prompt(chat, max_new_tokens) for chat in chats]
+        if isinstance(conversations, str):
+            raise InputError("candidates() takes a list of conversations. For a single one, use reply().")
+        chats = [checked(conversation, system) for conversation in conversations]
+        prompts = [encode(self.encoder, chat, max_new_tokens) for chat in chats]
         ranked: list[list[Candidate]] = [[] for _ in chats]
         for batch in batches(self.model, [len(prompt) for prompt in prompts], sampling, self.encoder.max_length):
             [drafts] = deque(self._draw({index: prompts[index] for index in batch}, sampling, seed), maxlen=1)
             for row, index in enumerate(batch):
-                drawn = map(self._candidate, drafts[row * candidates : (row + 1) * candidates])
-                ranked[index] = rank(drawn, (message["content"] for message in chats[index]))
+                drawn = [self._candidate(draft) for draft in drafts[row * candidates : (row + 1) * candidates]]
+                ranked[index] = self._rank(drawn, chats[index])
         return ranked
 
     def stream(
@@ -96,21 +98,16 @@ class Chatbot:
         max_new_tokens: int = 64,
         seed: int | None = None,
         system: str | None = None,
-        top_k: int = 10,
+        top_k: int = TOP_K,
         temperature: float = 1.0,
     ) -> Iterator[str]:
         """Yield a single candidate piece by piece, as it is written."""
         sampling = Sampling(candidates=1, max_new_tokens=max_new_tokens, top_k=top_k, temperature=temperature)
         sent = 0
-        for [draft] in self._draw({0: self._prompt(_checked(messages, system), max_new_tokens)}, sampling, seed):
-            if piece := self._text(draft.tokens)[sent:]:
+        for [draft] in self._draw({0: encode(self.encoder, checked(messages, system), max_new_tokens)}, sampling, seed):
+            if piece := decode(self.tokenizer, draft.tokens)[sent:]:
                 sent += len(piece)
                 yield piece
-
-    def _prompt(self, messages: list[Message], max_new_tokens: int) -> list[int]:
-        # However long the reply may be, the conversation keeps half of what the model can read.
-        limit = self.encoder.max_length
-        return self.encoder.encode_prompt(messages, max_length=max(limit - max_new_tokens, limit // 2))
 
     def _draw(self, prompts: dict[int, list[int]], sampling: Sampling, seed: int | None) -> Iterator[list[Draft]]:
         """Draw for prompts that are keyed by their place in the caller's list, which picks their random numbers."""
@@ -129,31 +126,11 @@ class Chatbot:
             self._twin, self._fingerprint = make_twin(self.model), current
         return (StaticDecoder if self.model.device.type == "cuda" else SharedDecoder)(self._twin, prompts)
 
+    def _rank(self, drawn: list[Candidate], chat: list[Message]) -> list[Candidate]:
+        turns = [message["content"] for message in chat if message["role"] != SYSTEM]
+        # A persona is there to be quoted. The model's built-in prompt only gives "As a helpful AI assistant, ...".
+        return rank(drawn, turns, self._built_in_prompt if len(turns) == len(chat) else "")
+
     def _candidate(self, draft: Draft) -> Candidate:
         score = draft.log_probability / (len(draft.tokens) + draft.finished)
-        return Candidate(self._text(draft.tokens), score, draft.finished)
-
-    def _text(self, tokens: list[int]) -> str:
-        """Decode the whole characters. One that has only some of its bytes yet is left out."""
-        text = self.tokenizer.decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False)
-        if text.endswith("\ufffd"):
-            # Some tokenizers then also lose the characters before it, until its bytes (three at most) are cut off.
-            shorter = [tokens[:-cut] for cut in (1, 2, 3)]
-            texts = self.tokenizer.decode(shorter, skip_special_tokens=True, clean_up_tokenization_spaces=False)
-            text = max((text.rstrip("\ufffd") for text in [text, *texts]), key=len)
-        return text.strip()
-
-
-def _checked(conversation: Conversation, system: str | None) -> list[Message]:
-    messages: list[Message] = [{"role": SYSTEM, "content": system}] if system else []
-    if isinstance(conversation, str):
-        return [*messages, {"role": USER, "content": conversation}]
-    for message in conversation:
-        if not isinstance(message, Mapping) or not isinstance(message.get("content"), str):
-            raise InputError(f'A message looks like {{"role": "user", "content": "Hello"}}, not {message!r:.80}.')
-        if message.get("role") not in (SYSTEM, USER, ASSISTANT):
-            raise InputError(
-                f"A message's role is system, user or assistant, not {message.get('role')!r}. "
-                'Put a speaker\'s name under "name".'
-            )
-    return [*messages, *conversation]
+        return Candidate(decode(self.tokenizer, draft.tokens), score, draft.finished)

@@ -1,6 +1,7 @@
 """Running the model one token at a time for a grid of replies: a row per conversation, a column per candidate."""
 
 import functools
+import math
 from collections.abc import Sequence
 
 import torch
@@ -74,7 +75,7 @@ class SharedDecoder(Decoder):
     def branch(self, candidates: int, steps: int) -> None:
         heads = self.model.config.text_config.num_attention_heads
         self.shared = SharedCache(self.cache, self.attended, heads, candidates, steps)
-        self.starts = self.attended.sum(-1, keepdim=True)
+        self.positions = self.attended.sum(-1, keepdim=True)
         del self.cache
 
     def step(self, tokens: torch.Tensor) -> torch.Tensor:
@@ -82,21 +83,21 @@ class SharedDecoder(Decoder):
 
     def keep(self, rows: torch.Tensor, columns: torch.Tensor) -> None:
         self.shared.keep(rows, columns)
-        self.starts = self.starts[rows]
+        self.positions = self.positions[rows]
 
     def _forward(self, tokens: torch.Tensor, visible: int) -> torch.Tensor:
         ids = tokens.reshape(-1, 1)
-        self.shared.open_slot(visible)
+        self.shared.begin_step(visible)
         hidden = self.model.model(
             ids,
             attention_mask=self.shared.context_bias[:, None],  # Given a 4D mask, the model builds none of its own.
-            position_ids=(self.starts + self.shared.slot).expand_as(tokens).reshape(-1, 1),
+            position_ids=self.positions.expand_as(tokens).reshape(-1, 1),
             role_ids=torch.zeros_like(ids),
             token_type_ids=torch.ones_like(ids),
             use_cache=False,
             shared_cache=self.shared,
         ).last_hidden_state
-        self.shared.slot.add_(1)
+        self.positions.add_(1)
         return self.model.lm_head(hidden).view(*tokens.shape, -1)
 
 
@@ -112,29 +113,39 @@ class StaticDecoder(SharedDecoder):
         super().branch(candidates, steps)
         self.steps = steps
         self.shared.replies.zero_()  # Slots not yet written get no weight, but must not hold NaN.
-        self.tokens = self.starts.new_zeros(len(self.starts), candidates)
+        self.shared.reply_bias[:-1] = -math.inf
+        self.slot = self.positions.new_zeros(1)
+        self.tokens = self.positions.new_zeros(len(self.positions), candidates)
         self.graph: torch.cuda.CUDAGraph | None = None
 
     def step(self, tokens: torch.Tensor) -> torch.Tensor:
         self.tokens.copy_(tokens)
         if not tokens.is_cuda or self.steps < _STEPS_WORTH_RECORDING:
-            return self._forward(self.tokens, self.steps)
+            return self._fixed_step()
         with torch.cuda.device(tokens.device):
             if self.graph is None:
                 return self._step_and_record()
             self.graph.replay()
         return self.logits
 
+    def _fixed_step(self) -> torch.Tensor:
+        """The new token always goes to the last slot, and is then moved to its own, whose number is on the device."""
+        logits = self._forward(self.tokens, self.steps)
+        self.shared.replies.index_copy_(3, self.slot, self.shared.replies[:, :, :, -1:].clone())
+        self.shared.reply_bias.index_fill_(0, self.slot, 0)
+        self.slot.add_(1)
+        return logits
+
     def _step_and_record(self) -> torch.Tensor:
         """Take a real step, which also warms up the stream, and then record the next without running it."""
         stream = _recording_stream(self.tokens.device)
         stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(stream):
-            logits = self._forward(self.tokens, self.steps)
+            logits = self._fixed_step()
         self.graph = torch.cuda.CUDAGraph()
         # This waits for the device first, so the step above is complete.
         with torch.cuda.graph(self.graph, stream=stream, capture_error_mode="thread_local"):
-            self.logits = self._forward(self.tokens, self.steps)
+            self.logits = self._fixed_step()
         return logits
 
 

@@ -10,7 +10,8 @@ from transformers import GenerationConfig
 from ..errors import InputError
 from .decoder import Decoder
 
-MAX_CANDIDATES = 256
+TOP_K = 10
+MAX_CANDIDATES, MAX_TOKENS = 256, 65_536
 #: Shrinking the grid copies its cache, so it waits until no more than this share would be left.
 _WORTH_SHRINKING = 0.9
 
@@ -28,8 +29,10 @@ class Sampling:
                 raise InputError(f"{name} must be a whole number of at least 1, not {value!r}.")
         if not 0 <= self.temperature < math.inf:
             raise InputError(f"temperature must be 0 or more, not {self.temperature!r}.")
-        if self.candidates > MAX_CANDIDATES:
-            raise InputError(f"candidates can be at most {MAX_CANDIDATES}, not {self.candidates}.")
+        if self.candidates > MAX_CANDIDATES or self.candidates * self.max_new_tokens > MAX_TOKENS:
+            raise InputError(
+                f"Ask for at most {MAX_CANDIDATES} candidates, and {MAX_TOKENS} new tokens in all of them."
+            )
 
     def steps(self, room: int) -> int:
         """How many tokens to draw when the model can read only `room` more."""

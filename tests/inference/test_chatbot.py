@@ -1,0 +1,143 @@
+import pytest
+import tiny
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from plato_fiction import Chatbot, InputError
+from plato_fiction.inference import batching
+from plato_fiction.inference.sampling import Sampling
+from plato_fiction.inference.text import decode
+from plato_fiction.model.presets import train_tokenizer
+
+CHATS = ["hi", "the ship sails at dawn " * 12, "tea ?", "海が見える。", "hi"]
+
+
+@pytest.fixture(scope="module")
+def bot():
+    bot = Chatbot(*tiny.model())
+    bot.model.generation_config.eos_token_id = []  # A random model often stops at once.
+    return bot
+
+
+def texts(ranked):
+    return [[candidate.text for candidate in candidates] for candidates in ranked]
+
+
+def test_reply_is_the_first_of_the_ranked_candidates(bot):
+    [ranked] = bot.candidates(["hi"], candidates=20, max_new_tokens=8, seed=3)
+    assert len(ranked) == 20
+    assert bot.reply([{"role": "user", "content": "hi"}], max_new_tokens=8, seed=3) == ranked[0].text
+    assert bot.candidates([]) == []
+
+
+def test_a_seed_repeats_replies_and_leaves_torchs_own_alone(bot):
+    state = torch.get_rng_state()
+    first, again, other = (texts(bot.candidates(CHATS, max_new_tokens=8, seed=seed)) for seed in (1, 1, 2))
+    assert first == again != other
+    assert first[0] != first[-1]  # The same conversation twice gives two samples.
+    assert bot.reply("hi", 1) != bot.reply("hi", 1)
+    assert torch.equal(state, torch.get_rng_state())
+
+
+def test_replies_do_not_depend_on_batching(bot, monkeypatch):
+    together = texts(bot.candidates(CHATS, candidates=3, max_new_tokens=8))
+    monkeypatch.setattr(batching, "CPU_BYTES", 1)
+    assert texts(bot.candidates(CHATS, candidates=3, max_new_tokens=8)) == together
+
+
+def test_batches_hold_each_prompt_once_within_the_budget(bot, monkeypatch):
+    monkeypatch.setattr(batching, "CPU_BYTES", 2**20)
+    lengths = [5 + index * 37 % 150 for index in range(200)]
+    sampling = Sampling(candidates=2, max_new_tokens=16, top_k=10, temperature=1.0)
+    batches = list(batching.batches(bot.model, lengths, sampling, 256))
+    assert sorted(index for batch in batches for index in batch) == list(range(200))
+    assert 5 < len(batches) < 100
+    assert all(len(batch) * batching._bytes_needed(bot.model, lengths[batch[0]], 16, 2) <= 2**20 for batch in batches)
+
+
+def test_names_and_system_prompts_reach_the_model(bot):
+    def reply(*names, system=None, first=()):
+        chat = [*first, *({"role": "user", "name": name, "content": "hi"} for name in names)]
+        return bot.candidates([chat], max_new_tokens=4, system=system)[0][0].score
+
+    assert reply("Ann", "Ann") == reply("Bob", "Bob") != reply("Ann", "Bob")
+    assert reply("Ann", system="tea") == reply("Ann", first=[{"role": "system", "content": "tea"}]) != reply("Ann")
+
+
+@pytest.mark.parametrize("max_new_tokens", [16, 1000])
+def test_a_long_history_loses_its_oldest_turns_and_never_passes_the_last_position(max_new_tokens):
+    bot = Chatbot(*tiny.model("gpt2"))
+    bot.model.generation_config.eos_token_id = []
+    recent = [{"role": ("assistant", "user")[turn % 2], "content": "the ship sails"} for turn in range(100)]
+    replies = [
+        bot.reply(
+            [{"role": "user", "content": oldest}, *recent, {"role": "user", "content": newest}],
+            1,
+            max_new_tokens,
+            seed=0,
+        )
+        for oldest, newest in [("hi", "tea"), ("hello all", "tea"), ("hi", "dawn")]
+    ]
+    assert replies[0] == replies[1] != replies[2]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_stream_adds_up_to_the_reply(bot, seed):
+    pieces = list(bot.stream("hi", max_new_tokens=20, seed=seed))
+    assert len(pieces) > 1 and not any(piece.endswith("\ufffd") for piece in pieces)
+    assert "".join(pieces) == bot.reply("hi", 1, 20, seed=seed)
+
+
+@pytest.fixture(scope="module", params=["byte-level", "sentencepiece"])
+def tokenizer(request):
+    return tiny.tokenizer() if request.param == "byte-level" else train_tokenizer(tiny.WORDS * 3, 300)
+
+
+@given(text=st.text("海が見鯨檣𩸽。a", min_size=1, max_size=8))
+def test_a_reply_cut_anywhere_holds_its_whole_characters(tokenizer, text):
+    tokens = tokenizer.encode(text, add_special_tokens=False)
+    starts = [decode(tokenizer, tokens[:end]) for end in range(len(tokens) + 1)]
+    assert all(text.startswith(start) for start in starts)
+    assert starts == sorted(starts, key=len) and starts[-1] == text
+
+
+def test_replies_follow_a_model_that_goes_on_training():
+    model, tokenizer = tiny.model()
+    bot = Chatbot(model.train(), tokenizer)
+    before = bot.reply("hi", 1, 8, seed=0)
+    ids = torch.tensor([[20, 30, 40]])
+    model(ids, labels=ids).loss.backward()
+    torch.optim.AdamW(model.parameters(), lr=0.1, fused=True).step()
+    assert before != bot.reply("hi", 1, 8, seed=0) == Chatbot(model, tokenizer).reply("hi", 1, 8, seed=0)
+    assert model.training and model.config.text_config._attn_implementation == "sdpa"
+
+
+def test_plain_and_converted_folders_open(tiny_base, tiny_checkpoint):
+    for folder in (tiny_base, tiny_checkpoint):
+        assert Chatbot.from_pretrained(folder).reply("hi", 2, 8, seed=0)
+
+
+@pytest.mark.parametrize(
+    ("messages", "options", "cause"),
+    [
+        ("hi", {"candidates": 0}, "candidates must be"),
+        ("hi", {"candidates": 10**6}, "at most"),
+        ("hi", {"max_new_tokens": 10**9}, "at most"),
+        ("hi", {"max_new_tokens": 1.5}, "max_new_tokens must be"),
+        ("hi", {"temperature": -1}, "temperature"),
+        (None, {}, "list of messages"),
+        ({"role": "user", "content": "hi"}, {}, "list of messages"),
+        (["hi"], {}, "A message looks like"),
+        ([{"role": "Ann", "content": "hi"}], {}, 'under "name"'),
+        ("\udcff", {}, "UTF-8"),
+    ],
+)
+def test_bad_input_is_named(bot, messages, options, cause):
+    with pytest.raises(InputError, match=cause):
+        bot.reply(messages, **options)
+
+
+def test_one_text_is_not_taken_for_many_conversations(bot):
+    with pytest.raises(InputError, match="list of conversations"):
+        bot.candidates("hi")
