@@ -1,6 +1,10 @@
 """The one path from sources to sessions, behind `load_dataset`, `convert` and `train`."""
 
+import multiprocessing
+import os
+import signal
 import sqlite3
+import threading
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
@@ -71,7 +75,7 @@ class Conversion:
             yield from (convert_works(batch, self.options) for batch in self._batches())
             return
         # Executor.map would read the whole corpus ahead.
-        with ProcessPoolExecutor(self.num_proc) as pool:
+        with ProcessPoolExecutor(self.num_proc, initializer=_follow_parent) as pool:
             running: deque[Future[list[Result]]] = deque()
             for batch in self._batches():
                 running.append(pool.submit(convert_works, batch, self.options))
@@ -133,3 +137,15 @@ class Conversion:
                     yield file, session
                 else:
                     self.reports[file].drop("off topic")
+
+
+def _follow_parent() -> None:
+    """Leave Ctrl-C to the parent, and exit when it does. After a kill, a worker would wait for work for ever."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def exit_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=exit_with_parent, daemon=True).start()

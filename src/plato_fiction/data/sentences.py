@@ -9,6 +9,8 @@ from .words import word_pattern
 # The splitter cuts before these, but they carry a sentence on: `'Go!' she said`, `「行け。」と言った`.
 _CARRIES_ON = re.compile(r"[a-z,;:)\]”’」』）、]")
 _QUOTATIVE = re.compile(r"と(?!ころ|にかく|もかく|うとう|ても|つぜん)|って|など|なんて")
+# ...and it takes this for a decimal point.
+_STOP_BEFORE_DIGIT = re.compile(r"(?<=。)(?=[0-9a-z])")
 _TITLE = re.compile(r"\b(?:Mrs?|Ms|Dr|St|Messrs|Mme|Mlle|Capt|Col|Rev|Prof)\. $")
 _OPENS_QUOTE = re.compile(r"(?<![\w.,;!?])['‘](?!(?:em|[Tt]is|[Tt]was)\b)(?=[\w\"“])")
 _CLOSES_QUOTE = re.compile(r"(?<=\S)['’](?!\w)")
@@ -22,6 +24,8 @@ def split_sentences(paragraph: str, language: str = "en") -> list[str]:
     ["'Stop! Wait!' cried Mr. Lee.", 'Nobody did.']
     """
     pieces = sentencex.segment("ja" if language == "ja" else "en", paragraph)
+    if language == "ja" and _STOP_BEFORE_DIGIT.search(paragraph):
+        pieces = [part for piece in pieces for part in ([piece] if "「" in piece else _STOP_BEFORE_DIGIT.split(piece))]
     if len(pieces) < 2:
         return [paragraph.strip()] if paragraph.strip() else []
     single_quotes = language != "ja" and ("‘" in paragraph or " '" in paragraph or paragraph[0] == "'")
@@ -41,6 +45,8 @@ def split_sentences(paragraph: str, language: str = "en") -> list[str]:
 def _continues(last: str, piece: str) -> bool:
     if last[-1] in "」』）":
         return bool(_QUOTATIVE.match(piece) or _CARRIES_ON.match(piece))
+    if last[-1] == "。":
+        return piece[0] in "」』）"
     return bool(_CARRIES_ON.match(piece) or _TITLE.search(last, max(0, len(last) - 8)))
 
 

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import IO, Any
@@ -14,6 +14,7 @@ from .archives import MAX_SIZE, MB, read_whole
 from .decoding import decode, detect_encoding, undecodable
 
 SUFFIXES = frozenset([".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet"])
+_QUOTED_CELL = re.compile(r'"(?:[^"]|"")*+(?:"[\t\n]|"?\Z)')
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ def read_table(file: IO[bytes], suffix: str, encoding: str | None, columns: froz
     lines, encoding = read_lines(file, encoding)
     if suffix in (".csv", ".tsv"):
         return _delimited_rows(lines, columns), encoding
-    return _json_rows(lines, file, encoding), encoding
+    return _json_rows(lines, file, encoding, columns), encoding
 
 
 def column_key(name: object) -> str:
@@ -76,12 +77,12 @@ def _parse(text: str) -> Any:
         return BadRow("JSON with a number that is too long")
 
 
-def _json_rows(lines: Iterator[str], file: IO[bytes], encoding: str) -> Rows:
+def _json_rows(lines: Iterator[str], file: IO[bytes], encoding: str, columns: frozenset[str]) -> Rows:
     """Either suffix is used for both forms: a value on each line, or one value that holds the rows."""
     rows = ((number, _parse(line.rstrip())) for number, line in enumerate(lines, 1) if line.strip())
     head = list(islice(rows, 2))
     if len(head) == 1:
-        yield from _rows_of(head[0][1])
+        yield from _rows_of(head[0][1], columns)
     elif head and isinstance(head[0][1], BadRow):
         file.seek(0)
         document = _parse(decode(read_whole(file), encoding)[0])
@@ -91,17 +92,17 @@ def _json_rows(lines: Iterator[str], file: IO[bytes], encoding: str) -> Rows:
                 (at, _parse(line.rstrip())) for at, line in enumerate(_lines(file, encoding), 1) if line.strip()
             )
         else:
-            yield from _rows_of(document)
+            yield from _rows_of(document, columns)
     else:
         yield from chain(head, rows)
 
 
-def _rows_of(document: Any) -> Rows:
+def _rows_of(document: Any, columns: frozenset[str]) -> Rows:
     if isinstance(document, BadRow):
         raise InputError(document.reason)
     if isinstance(document, dict):
         values = list(document.values())
-        if values and all(isinstance(value, dict) for value in values):
+        if all(isinstance(value, dict) for value in values) and columns.isdisjoint(map(column_key, document)):
             document = values  # keyed by id
         else:
             wrapped = (document.get(key) for key in ("data", "rows", "train", "stories", "books", "dialogues"))
@@ -112,6 +113,8 @@ def _rows_of(document: Any) -> Rows:
 def _delimited_rows(lines: Iterator[str], columns: frozenset[str]) -> Rows:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_SIZE))
     head = list(islice(lines, 20))
+    if not any(map(str.strip, head)):
+        return
     # A title may stand above the header, and the suffix says little about the separator.
     *_, start, separator = max(
         (
@@ -123,7 +126,7 @@ def _delimited_rows(lines: Iterator[str], columns: frozenset[str]) -> Rows:
         key=lambda candidate: (*candidate[:2], head[candidate[2]].count(candidate[3])),
         default=(0, ","),
     )
-    quoted = separator != "\t" or _uses_quoting(head)
+    quoted = separator != "\t" or _is_quoted(head)
     reader = csv.reader(
         chain(head[start:], lines),
         delimiter=separator,
@@ -142,8 +145,11 @@ def _delimited_rows(lines: Iterator[str], columns: frozenset[str]) -> Rows:
         raise InputError(f"line {start + reader.line_num}: a quote is misplaced or not closed ({error})") from None
 
 
-def _uses_quoting(head: Iterable[str]) -> bool:
-    return any('""' in line or line.startswith('"') for line in head)
+def _is_quoted(head: list[str]) -> bool:
+    """Spreadsheets quote a TSV's cells as in CSV. Most programs do not, and then a quotation mark is only text."""
+    text = "".join(head)
+    starts = [opening.end() - 1 for opening in re.finditer(r'(?:^|[\t\n])"', text)]
+    return not starts or bool(_QUOTED_CELL.match(text, starts[0]))
 
 
 def _parquet_rows(file: IO[bytes]) -> Rows:

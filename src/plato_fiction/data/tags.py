@@ -21,11 +21,12 @@ _MARKED = re.compile(
     r"\bunder ?age\b(?! (?:drink|smok|drug|alcohol|substance|driv|gambl))|\b(?:loli|shota)(?:con)?\b|\bcsa[me]\b"
     r"|\b(?:pa?edo|hebe|ephebo)phil|\bchild (?:porn|sex|erotic|molest)|\b(?:adult minor|minor adult)\b"
     r"|\bsex\w* (?:\w+ ){0,3}(?:a minor|minors|child(?:ren)?)\b|\bchan ?slash\b|\bjailbait\b"
-    r"|ロリコン|ショタコン|おねショタ|ロリ(?![ーィッポア])|ショタ|児童ポルノ|児童性|小児性愛|ペドフィリア|淫行"
+    r"|(?<![ァ-ヶ])(?:ロリ(?![ーィッポア])|ショタ)|児童ポルノ|児童性|小児性愛|ペドフィリア|淫行"
 )
 _DENIED = re.compile(r"\b(?:no|not|non) (?:under ?age|minors?)\b(?: sex\w*)?|\bminors? (?:dni|do not \w+)")
 _SEXUAL = re.compile(
-    r"\b(?:explicit|smut|erotic\w*|porn\w*|sex|sexual content|nsfw|r ?18g?|nc ?17)\b|18禁|官能|性描写|性的|エロ"
+    r"\b(?:explicit|smut|erotic\w*|porn\w*|sex(?! role)|sexual content|nsfw|r ?18g?|nc ?17)\b"
+    r"|18禁|官能|性描写|性的|(?<![ァ-ヶ])エロ"
 )
 _MINOR = re.compile(
     r"\b(?:minors|child|children|pre ?teens?|(?:[1-9]|1[0-7]) ?(?:yo|years? old))\b|\bminor *(?:,|$)"

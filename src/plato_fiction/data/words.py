@@ -19,6 +19,8 @@ _MIXED_WORD = re.compile(
     f"|[がてでにのはへもをと](?![うっらん])|[{_HIRAGANA}]{{1,2}}[ぁぃぅぇぉゃゅょっーいうるん]?"
     rf"|[^\W{JAPANESE}]+(?:['’.-][^\W{JAPANESE}]+)*"
 )
+_SPACES = bytes.maketrans(b"\x1c\x1d\x1e\x1f", b"    ")
+_NOT_WORD = bytes(code for code in range(128) if not re.match(r"[\w\s]", chr(code)))
 _COMMON_ENGLISH = frozenset(["the", "and", "of", "to", "you", "that", "it", "is", "with", "he", "she"])
 _SAMPLE = 3000
 
@@ -44,6 +46,10 @@ def split_words(text: str) -> list[str]:
 
 
 def count_words(text: str) -> int:
+    """`len(split_words(text))`, several times faster for English."""
+    plain = text if text.isascii() else text.replace("“", "").replace("”", "").replace("’", "").replace("—", "")
+    if plain.isascii():
+        return len(plain.encode().translate(_SPACES, _NOT_WORD).split())
     return len(split_words(text))
 
 

@@ -92,7 +92,8 @@ def _without_contents(blocks: list[str]) -> tuple[list[str], set[str]]:
         run = blocks[start + 1 : at]
         opening = max((n for n, block in enumerate(run) if isinstance(block, Heading)), default=len(run))
         entries.update(_key(block) for block in run[:opening])
-        kept += [Heading(), *(block for block in run[opening:] if isinstance(block, Heading) or not _is_listed(block))]
+        kept.append(Heading())
+        kept += [b for n, b in enumerate(run) if isinstance(b, Heading) or (n > opening and not _is_listed(b))]
     return kept, entries - {""}
 
 

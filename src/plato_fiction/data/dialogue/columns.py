@@ -43,12 +43,15 @@ class Columns:
     )
     order: Names = ("turnid", "turn", "turnindex", "turnidx", "utteranceid", "utteranceidx", "utteranceindex")
     system: Names = ("system", "systemprompt", "persona", "personas", "personality")
+    #: The names that the user gave, which must be found.
+    given: Names = ()
 
     @classmethod
     def of(cls, options: Options) -> Self:
         """The usual names, after the ones that the user gave."""
         given = {name: getattr(options, f"{name}_column") for name in ("turns", "speaker", "text", "conversation")}
-        return cls(**{name: (column_key(column), *getattr(cls, name)) for name, column in given.items() if column})
+        names = {name: (column_key(column), *getattr(cls, name)) for name, column in given.items() if column}
+        return cls(**names, given=tuple(filter(None, given.values())))
 
     def names(self) -> list[str]:
         return [*self.turns, *self.speaker, *self.text, *self.conversation, *(name for pair in PAIRS for name in pair)]

@@ -8,6 +8,7 @@ _REPAIRS = [
     (re.compile(pattern, re.MULTILINE), replacement)
     for pattern, replacement in [
         (r" ?’ (?=(?i:s|t|m|d|re|ve|ll|clock|am)\b)| ' (?=(?:s|t|m|d|re|ve|ll)\b)", "'"),
+        (r" ’ (?<=\bO ’ )| ’(?<=[sn] ’)(?= )", "'"),
         (r" (?=(?:'(?:s|m|d|re|ve|ll)|n't)\b)", ""),
         (r"\b(gon|wan) (?=na\b)|\b(got) (?=ta\b)", r"\1\2"),
         (r"`` ?| ?''", '"'),

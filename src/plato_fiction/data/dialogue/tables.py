@@ -9,7 +9,7 @@ from typing import Any
 
 from ...errors import InputError
 from ...sessions import ASSISTANT, SYSTEM, USER
-from ..tables import BadRow, Rows
+from ..tables import BadRow, Rows, column_key
 from ..tags import check_tags, row_tags
 from ..works import Conversation, Skipped, Work
 from .columns import PAIRS, Columns, Names, first_value, present
@@ -20,6 +20,10 @@ from .turns import Utterances, read_turns, text_of
 def read_conversations(file: str, first: Any, rows: Rows, columns: Columns) -> Iterator[Work]:
     """Read rows that are all shaped like the `first`."""
     first = _with_lists(first, columns)
+    turns = columns.turns_of(first) or []
+    for name in columns.given:
+        if not any(present(row, (column_key(name),)) for row in (first, *turns)):
+            raise InputError(f"no column is called {name!r}")
     pair = next((pair for pair in PAIRS if len(present(first, pair)) == 2), None)
     if columns.turns_of(first) is not None:
         pair = None
@@ -56,8 +60,13 @@ def _utterances(row: Any, columns: Columns, pair: Names | None) -> Utterances:
     check_tags(row_tags(row))
     system = [(SYSTEM, text_of(prompt))] if isinstance(prompt := first_value(row, columns.system), str | list) else []
     if (turns := columns.turns_of(row)) is not None:
-        reply = first_value(row, ("response",)) if all(isinstance(turn, str) for turn in turns) else None
-        return system + read_turns([*turns, reply] if isinstance(reply, str) else turns, columns)
+        if all(isinstance(turn, str) for turn in turns):
+            speakers, reply = first_value(row, ("speakers", *columns.speaker)), first_value(row, ("response",))
+            if isinstance(speakers, list) and len(speakers) == len(turns):
+                turns = [list(turn) for turn in zip(speakers, turns, strict=True)]
+            elif isinstance(reply, str):
+                turns = [*turns, reply]
+        return system + read_turns(turns, columns)
     if pair is None or not isinstance(row, dict):
         raise InputError("no list of turns")
     prompt, reply = (first_value(row, (name,)) for name in pair)
