@@ -34,9 +34,10 @@ def rating_page(folder: str | Path, *, rater: str = "anonymous") -> Any:
         status = f"{len(tasks) - len(left)} of {len(tasks)} rated. Each is saved at once, so stop whenever you like."
         return [left[0], status, gr.update(visible=True), _transcript(left[0]), *left[0].replies, *[None] * (sides + 1)]
 
-    def save(task: Task | None, better: str | None, *levels: int) -> list[Any]:
+    def save(task: Task | None, better: str | None, *levels: int) -> Any:
         if task is None or None in levels or (sides == 2 and better is None):
-            raise gr.Error("Answer every question first.", print_exception=False)
+            gr.Warning("Answer every question first.")
+            return gr.skip()
         winner = dict(zip("AB", task.models, strict=False)).get(better or "")
         save_rating(folder, task, rater=rater, coherence=levels, winner=winner)
         refresh_report(folder, results, rows)
