@@ -88,7 +88,8 @@ def test_draws_follow_the_same_distribution_as_stock_generate(temperature):
     [prompt, *_], drafts = drafts_of(SharedDecoder, model, tokenizer, CHATS[:1] * 16, 256, 2, top_k, temperature)
     torch.manual_seed(0)
     sampling = {"do_sample": True, "top_k": top_k, "temperature": temperature, "num_return_sequences": count}
-    stock = model.generate(torch.tensor([prompt]), max_new_tokens=2, **sampling)[:, -2:]
+    ids = torch.tensor([prompt])
+    stock = model.generate(ids, attention_mask=torch.ones_like(ids), max_new_tokens=2, **sampling)[:, -2:]
     ours, theirs = Counter(tuple(draft.tokens) for draft in drafts), Counter(map(tuple, stock.tolist()))
     assert ours.keys() == theirs.keys() and len(ours) == top_k**2
     # A two-sample chi-squared statistic with 15 degrees of freedom passes 37.7 once in a thousand times.

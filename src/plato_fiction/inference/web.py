@@ -48,11 +48,13 @@ def chat_page(
             }
             windows = [gr.Chatbot(label=name, height="55vh", **plainly) for name in bots]
         with gr.Row(equal_height=True):
-            text = gr.Textbox(label="Message", show_label=False, placeholder="Say something", autofocus=True, scale=6)
+            text = gr.Textbox(
+                "", label="Message", show_label=False, placeholder="Say something", autofocus=True, scale=6
+            )
             send, reset = gr.Button("Send", variant="primary"), gr.Button("Start again")
         with gr.Accordion("Settings", open=False), gr.Row():
             controls = [
-                gr.Textbox(label="Your name", info="Change it to speak as someone else."),
+                gr.Textbox("", label="Your name", info="Change it to speak as someone else."),
                 gr.Textbox(system or "", label="System prompt"),
                 gr.Slider(1, max(candidates, 40), candidates, step=1, label="Candidates", info="One is streamed."),
                 gr.Slider(1, max(max_new_tokens, 1024), max_new_tokens, step=1, label="Longest reply, in tokens"),
@@ -69,7 +71,16 @@ def chat_page(
 def launch(page: gr.Blocks, *, host: str = "127.0.0.1", port: int | None = None, **options: Any) -> None:
     """Serve the page with the system's own fonts, so that it fetches nothing from elsewhere."""
     theme = gr.themes.Default(font=["system-ui", "sans-serif"], font_mono=["monospace"])
-    page.launch(server_name=host, server_port=port, share=False, footer_links=[], theme=theme, css=_CSS, **options)
+    page.launch(
+        server_name=host,
+        server_port=port,
+        share=False,
+        show_error=True,
+        footer_links=[],
+        theme=theme,
+        css=_CSS,
+        **options,
+    )
 
 
 def _replies(
