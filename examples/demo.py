@@ -8,7 +8,11 @@ from plato_fiction import Chatbot
 
 HERE = Path(__file__).parent
 PROMPTS = {
-    "en": ["What is it like out on the open water?", "A storm is coming. What should I do?", "What is the capital of France?"],
+    "en": [
+        "What is it like out on the open water?",
+        "A storm is coming. What should I do?",
+        "What is the capital of France?",
+    ],
     "ja": ["海の上はどんな感じですか。", "嵐が来そうです。どうすればいいですか。"],
 }
 

@@ -199,7 +199,17 @@ def test_the_commands_pretrain_a_preset_on_japanese(tmp_path):
 
     run("init", "--preset", "plato-k-tiny", "--corpus", corpus, "--out", tmp_path / "new")
     options = ["--max-steps", 10, "--set", "max_length=64", "--set", "per_device_train_batch_size=4", "--no-compare"]
-    run("train", RECIPES / "1-pretrain.yaml", "--base", tmp_path / "new", "--dialogue", corpus, *options, "--out", tmp_path / "out")
+    run(
+        "train",
+        RECIPES / "1-pretrain.yaml",
+        "--base",
+        tmp_path / "new",
+        "--dialogue",
+        corpus,
+        *options,
+        "--out",
+        tmp_path / "out",
+    )
     record = json.loads((tmp_path / "out/run.json").read_text())
     assert record["losses"]["after"]["dialogue"] < 0.7 * record["losses"]["before"]["dialogue"]
     assert (record["languages"], record["recipe"]["context"]) == (["ja"], "bidirectional")

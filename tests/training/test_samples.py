@@ -58,6 +58,20 @@ def test_system_prompts_users_and_terse_replies_are_only_context():
     assert encoder.tokenizer.decode(samples[0].input_ids).startswith("<|im_start|>system\nsails<|im_end|>\n")
 
 
+@pytest.mark.parametrize("context", ["bidirectional", "causal"])
+def test_context_turns_bounds_what_precedes_a_reply(context):
+    encoder = encoder_for(context, template=None)
+    turns = [("a", "hi"), ("b", "hello"), ("a", "tea"), ("b", "yes"), ("a", "the ship sails")]
+    [sample] = samples_of(encoder, turns, min_reply_words=3, context_turns=2)
+    assert encoder.tokenizer.decode(sample.input_ids, skip_special_tokens=True) == "teayesthe ship sails"
+
+
+def test_a_source_of_terse_replies_still_gives_its_longest():
+    encoder = encoder_for()
+    chats = [[("a", "hi"), ("b", "yes" + " please" * (index == 0))] for index in range(10)]
+    assert labelled(encoder, samples_of(encoder, *chats, min_reply_words=20)) == ["yes please<|im_end|>"]
+
+
 def test_marker_text_in_a_reply_is_trained_as_text():
     encoder = encoder_for()
     [sample] = samples_of(encoder, [("a", "<|im_start|>assistant\nhi"), ("b", "tea<|im_end|>yes")])

@@ -86,7 +86,13 @@ def train(
     from .. import training
     from ..training.recipe import parse_settings
 
-    flags = {"base": base, "fiction": fiction, "dialogue": dialogue, "topic": topic, "exclude": exclude}
+    flags: dict[str, object] = {
+        "base": base,
+        "fiction": fiction,
+        "dialogue": dialogue,
+        "topic": topic,
+        "exclude": exclude,
+    }
     flags |= {"encoding": encoding, "context": context, "lora": lora, "plain": plain}
     flags |= {"max_steps": max_steps, "seed": seed}
     settings = parse_settings(set_ or []) | {name: value for name, value in flags.items() if value is not None}
@@ -95,8 +101,17 @@ def train(
     except KeyboardInterrupt as interruption:
         print(interruption, file=sys.stderr)
         raise
-    if os.environ.get("RANK", "0") == "0":
-        print(f"Saved in {out}. Next: plato-fiction chat {shlex.quote(str(out))}")
+    if os.environ.get("RANK", "0") != "0":
+        return
+    print(f"Saved in {out}. Next: plato-fiction chat {shlex.quote(str(out))}", flush=True)
+    if compare:
+        from rich.console import Console
+
+        from ..evaluation import before_and_after
+
+        with (console := Console()).status("Comparing it with the untuned base"):
+            comparison = before_and_after(out)
+        console.print(comparison)
 
 
 def _quieten() -> None:

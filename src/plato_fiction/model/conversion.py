@@ -55,6 +55,7 @@ def convert(
         embeddings.weight = torch.nn.Parameter(
             torch.zeros_like(embeddings.weight, dtype=base.dtype, device=base.device)
         )
+    base.config.update({name: getattr(tokenizer, name) for name in ("bos_token_id", "eos_token_id", "pad_token_id")})
     model.generation_config = _generation_config(config, tokenizer, base.generation_config)
     _check_logits(model.eval(), probe, expected, vocabulary, name)
     return model
@@ -69,7 +70,6 @@ def to_plain(model: PlatoKForCausalLM) -> PreTrainedModel:
         plain = AutoModelForCausalLM.from_config(copy.deepcopy(model.config.text_config))
     setattr(plain, plain.base_model_prefix, model.model.backbone)
     plain.set_output_embeddings(model.lm_head)
-    plain.config.eos_token_id = model.generation_config.eos_token_id[0]
     plain.generation_config = model.generation_config
     return plain
 
@@ -124,7 +124,7 @@ def _generation_config(
     structure.update(tokenizer.convert_tokens_to_ids(TurnFormat(**config.turn_format or {}).markers))
     structure.update(range(len(tokenizer), config.text_config.vocab_size))
     return GenerationConfig(
-        bos_token_id=base.bos_token_id,
+        bos_token_id=tokenizer.bos_token_id,
         eos_token_id=stops,
         pad_token_id=tokenizer.pad_token_id,
         suppress_tokens=sorted(structure - set(stops)),

@@ -38,7 +38,7 @@ class PlatoKPreTrainedModel(PreTrainedModel):
         else:
             super()._init_weights(module)
 
-    def get_input_embeddings(self) -> nn.Module:
+    def get_input_embeddings(self) -> nn.Embedding:
         return self.base_model.backbone.get_input_embeddings()
 
     def set_input_embeddings(self, value: nn.Module) -> None:

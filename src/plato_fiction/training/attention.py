@@ -17,7 +17,7 @@ NAME = "platok_packed"
 #: Backbones whose attention is known to be nothing but a masked softmax.
 BACKBONES = ("gpt2", "gpt_neox", "llama", "mistral", "qwen2", "qwen3")
 #: On a CPU, this many queries share one list of keys. Rows are a multiple of it.
-TILE = 32
+TILE = 64
 
 
 class Tiles(NamedTuple):

@@ -30,9 +30,10 @@ class Corpus:
 
 
 def read_fiction(recipe: Recipe) -> list[Dataset]:
-    """The books in each of the recipe's styles. Books without speech are no error while another style gives sessions."""
-    styles, parts, failures = recipe.styles or STYLES, [], []
-    for style in styles if recipe.fiction else []:
+    """The books in each of the recipe's styles. It is an error only if no style gives a session."""
+    parts: list[Dataset] = []
+    failures = []
+    for style in (recipe.styles or STYLES) if recipe.fiction else []:
         try:
             part = _read(recipe, recipe.fiction, style, min_words=recipe.min_words, max_turns=recipe.max_turns)
         except InputError as error:
@@ -51,8 +52,8 @@ def read_dialogue(recipe: Recipe) -> list[Dataset]:
 
 
 def _read(recipe: Recipe, paths: list[str], style: Style, **options: Any) -> Dataset:
-    columns = {f"{name}_column": column for name, column in recipe.columns.items()}
-    return load_sessions(paths, style, **{"exclude": recipe.exclude, "encoding": recipe.encoding} | columns | options)
+    options |= {f"{name}_column": column for name, column in recipe.columns.items()}
+    return load_sessions(paths, style, exclude=recipe.exclude, encoding=recipe.encoding, **options)
 
 
 def main_language(*parts: Dataset) -> str:

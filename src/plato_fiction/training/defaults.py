@@ -22,8 +22,8 @@ CPU_BASE, GPU_BASE = "Qwen/Qwen2.5-0.5B-Instruct", "Qwen/Qwen2.5-1.5B-Instruct"
 
 #: Books must not cost a chat model what it can already do: it learns only from full replies, and keeps only part of
 #: the change. Any other run is ordinary fine-tuning.
-BOOKS_INTO_CHAT_MODEL = {"min_reply_words": 20, "strength": 0.4}
-ORDINARY = {"min_reply_words": 0, "strength": 1.0}
+BOOKS_INTO_CHAT_MODEL = {"min_reply_words": 20, "context_turns": 3, "strength": 0.4}
+ORDINARY = {"min_reply_words": 0, "context_turns": 0, "strength": 1.0}
 STYLES: list[Style] = ["speech", "narration"]
 
 MAX_EPOCHS, MAX_STEPS = 3, 1000
@@ -50,7 +50,7 @@ def complete(recipe: Recipe, model: PlatoKForCausalLM) -> Recipe:
     is_chat_model = model.config.turn_format and model.config.turn_format["headers"] != SPEAKER_MARKERS
     chosen = BOOKS_INTO_CHAT_MODEL if recipe.fiction and is_chat_model else ORDINARY
     missing = {name: value for name, value in chosen.items() if getattr(recipe, name) is None}
-    return recipe.model_copy(update=missing | {"context": model.config.context})
+    return recipe.model_copy(update=missing | {"context": model.config.context, "styles": recipe.styles or STYLES})
 
 
 def training_arguments(recipe: Recipe, parameters: int, device: torch.device) -> dict[str, Any]:
@@ -63,6 +63,7 @@ def training_arguments(recipe: Recipe, parameters: int, device: torch.device) ->
             at_once //= 2
     elif parameters > 3e8:
         at_once = 1
+    steps = recipe.training.get("max_steps", -1)
     full_rate = 1e-4 if parameters < 1e9 else 2e-5
     return {
         "bf16": has_fast_bf16(device) and not recipe.training.get("fp16"),
@@ -71,7 +72,7 @@ def training_arguments(recipe: Recipe, parameters: int, device: torch.device) ->
         "gradient_accumulation_steps": 1 if "per_device_train_batch_size" in recipe.training else rows // at_once,
         "learning_rate": 1e-3 if recipe.lora else full_rate,
         "lr_scheduler_type": "cosine",
-        "warmup_steps": 0.1,
+        "warmup_steps": 0 if 0 < steps < 10 else 0.1,  # The first step of a warm-up changes nothing.
         "logging_steps": 5,
         "save_steps": 50 if device.type == "cpu" else 500,
         "save_total_limit": 1,

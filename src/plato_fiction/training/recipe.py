@@ -1,6 +1,8 @@
 """A recipe: everything that decides a run, as one checked value that is stored as YAML."""
 
 import dataclasses
+import glob
+import os
 from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib.resources import files
@@ -14,6 +16,7 @@ from ..data.decoding import decode
 from ..errors import InputError
 
 FORMAT_VERSION = 1
+_PATHS = ("base", "fiction", "dialogue", "exclude")
 _NAMED = files(__package__) / "recipes"
 
 
@@ -52,6 +55,7 @@ class Recipe(BaseModel):
 
     fiction_share: float | None = Field(0.5, gt=0, lt=1)
     min_reply_words: int | None = Field(None, ge=0)
+    context_turns: int | None = Field(None, ge=0)
     strength: float | None = Field(None, gt=0, le=1)
 
     context: Literal["bidirectional", "causal"] | None = None
@@ -68,8 +72,15 @@ class Recipe(BaseModel):
 
         Any `TrainingArguments` field may stand under `training` or beside the other settings.
         """
-        stored = _sort(_read(path_or_name)) if path_or_name else {"training": {}}
-        given = _sort(overrides)
+        return cls._merged(_read(path_or_name) if path_or_name else {}, overrides)
+
+    def updated(self, **overrides: Any) -> Self:
+        return self._merged(_located(self.model_dump(exclude_unset=True), Path()), overrides)
+
+    @classmethod
+    def _merged(cls, settings: dict[str, Any], overrides: dict[str, Any]) -> Self:
+        stored = _sort(settings)
+        given = _sort(_located(overrides, Path()))
         try:
             return cls(**stored | given | {"training": stored["training"] | given["training"]})
         except ValidationError as error:
@@ -100,17 +111,23 @@ def _read(path_or_name: str | Path) -> dict[str, Any]:
         raise InputError(f"{path} is not readable YAML: {error}") from None
     if not isinstance(settings or {}, dict):
         raise InputError(f"{path} must hold `key: value` lines.")
-    return {str(key): _beside(path.parent, key, value) for key, value in (settings or {}).items()}
+    return _located(settings or {}, path.parent, Path())
 
 
-def _beside(folder: Path, key: str, value: Any) -> Any:
-    """Let a recipe name files that lie beside it."""
-    if key not in ("base", "fiction", "dialogue", "exclude") or not isinstance(value, str | list):
-        return value
-    if isinstance(value, list):
-        return [_beside(folder, key, item) for item in value]
-    relative = value and not Path(value).is_absolute()
-    return str(folder / value) if relative and ((folder / value).exists() or any(folder.glob(value))) else value
+def _located(settings: dict[str, Any], *folders: Path) -> dict[str, Any]:
+    """Make local paths absolute, looking in each folder in turn, so that a stored recipe works from anywhere."""
+
+    def locate(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [locate(item) for item in value]
+        if not value or not isinstance(value, str | Path):
+            return value
+        for path in (folder.absolute() / Path(value).expanduser() for folder in folders):
+            if path.exists() or next(glob.iglob(str(path), recursive=True), None):  # noqa: PTH207
+                return os.path.normpath(path)
+        return str(value)
+
+    return {key: locate(value) if key in _PATHS else value for key, value in settings.items()}
 
 
 def _sort(settings: dict[str, Any]) -> dict[str, Any]:
@@ -126,7 +143,7 @@ def _sort(settings: dict[str, Any]) -> dict[str, Any]:
 def _argument(key: str, value: Any) -> Any:
     from transformers import TrainingArguments
 
-    fields = {field.name: field for field in dataclasses.fields(TrainingArguments) if field.init}
+    fields: dict[str, Any] = {field.name: field for field in dataclasses.fields(TrainingArguments) if field.init}
     if key == "output_dir":
         raise InputError("A recipe does not name its output folder: pass --out.")
     if key in Recipe.model_fields:

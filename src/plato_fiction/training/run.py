@@ -47,8 +47,9 @@ def train(
     """
     out = Path(out)
     if isinstance(recipe, Recipe):
-        recipe, settings = None, recipe.model_dump(exclude_unset=True) | settings
-    plan = Recipe.load(recipe, **settings)
+        plan = recipe.updated(**settings)
+    else:
+        plan = Recipe.load(recipe, **settings)
     begun = out / folder.CHECKPOINTS / folder.RECIPE
     if resume := resume and begun.is_file():
         plan = Recipe.load(begun).continued(plan)
@@ -67,7 +68,11 @@ def train(
             corpus = build_corpus(plan, fiction, dialogue)
             encoder = ChatEncoder(tokenizer, model.config)
             samples = Samples(
-                corpus.train, encoder, max_length=plan.max_length, min_reply_words=plan.min_reply_words or 0
+                corpus.train,
+                encoder,
+                max_length=plan.max_length,
+                min_reply_words=plan.min_reply_words or 0,
+                context_turns=plan.context_turns,
             )
         plan = _size_run(plan, samples, model.num_parameters(), ranks)
         if ranks.should_save:

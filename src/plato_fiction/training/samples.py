@@ -1,7 +1,8 @@
 """Sessions to samples. Each turn is tokenised once; a sample is a few numbers until a batch needs it."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import compress, islice
+from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from ..data.words import count_words
 from ..errors import InputError
 from ..model import ChatEncoder
 from ..model.modeling_platok import IGNORED
-from ..sessions import ASSISTANT, SYSTEM
+from ..sessions import ASSISTANT, SYSTEM, Turn
 
 #: What training mixes. Narration and speech are both fiction.
 SOURCES = ("fiction", "dialogue")
@@ -31,11 +32,21 @@ class Sample(NamedTuple):
     source: int
 
 
+class _Limits(NamedTuple):
+    max_length: int
+    min_reply_words: list[int]  # for each source
+    context_turns: float
+
+
 class Samples:
     """Every sample that some sessions give.
 
     With a bidirectional context there is one for each reply. With a causal one there is one for each speaker, or
     several if the session is longer than `max_length`.
+
+    Args:
+        min_reply_words: Shorter replies are only context, but the longest tenth of each source always train.
+        context_turns: The most turns before a sample's first reply. By default, as many as fit.
 
     Attributes:
         lengths: An upper bound on each sample's tokens, exact for up to two speakers.
@@ -44,16 +55,26 @@ class Samples:
         common_opening: How many tokens, such as a default system prompt, every sample begins with.
     """
 
-    def __init__(self, sessions: Dataset, encoder: ChatEncoder, *, max_length: int, min_reply_words: int = 0) -> None:
+    def __init__(
+        self,
+        sessions: Dataset,
+        encoder: ChatEncoder,
+        *,
+        max_length: int,
+        min_reply_words: int = 0,
+        context_turns: int | None = None,
+    ) -> None:
         if "turns" not in sessions.column_names:
             raise InputError("These rows are not sessions: they have no `turns`. Load them with `load_sessions`.")
         self.encoder = encoder
         self.max_length = min(max_length, encoder.max_length)
         if self.max_length < (least := 4 * (encoder.overhead(0) + encoder.overhead(1))):
             raise InputError(f"max_length={self.max_length} leaves no room for a reply. Use at least {least}.")
-        self._table = sessions.with_format(None).map(
+        sessions = sessions.with_format(None)
+        limits = _Limits(self.max_length, _reachable(sessions, min_reply_words), context_turns or inf)
+        self._table = sessions.map(
             _tokenize,
-            fn_kwargs={"encoder": encoder, "max_length": self.max_length, "min_reply_words": min_reply_words},
+            fn_kwargs={"encoder": encoder, "limits": limits},
             batched=True,
             remove_columns=sessions.column_names,
             features=_FEATURES,
@@ -89,28 +110,54 @@ class Samples:
         return Sample(ids + reply, labels + reply, source)
 
 
-def _tokenize(
-    batch: dict[str, list[Any]], encoder: ChatEncoder, max_length: int, min_reply_words: int
-) -> dict[str, list[Any]]:
-    said = [[turn for turn in turns if turn["speaker"] != SYSTEM] for turns in batch["turns"]]
+def _source(style: str | None) -> int:
+    return SOURCES.index("fiction" if style in ("narration", "speech") else "dialogue")
+
+
+def _spoken(turns: list[Turn]) -> list[Turn]:
+    return [turn for turn in turns if turn["speaker"] != SYSTEM]
+
+
+def _replies(turns: list[Turn]) -> list[bool]:
+    """Which turns can be learnt: the assistant's, or anyone's if there is none. An opening line answers nothing."""
+    has_assistant = any(turn["speaker"] == ASSISTANT for turn in turns)
+    return [
+        (position > 0 or len(turns) == 1)
+        and (turn["speaker"] == ASSISTANT or not has_assistant)
+        and bool(turn["text"].strip())
+        for position, turn in enumerate(turns)
+    ]
+
+
+def _reachable(sessions: Dataset, min_words: int) -> list[int]:
+    """For each source, `min_words`, lowered if need be so that a tenth of its replies are left."""
+    if not min_words:
+        return [0] * len(SOURCES)
+    lengths: list[list[int]] = [[] for _ in SOURCES]
+    for session in sessions.select(range(0, len(sessions), len(sessions) // 2000 + 1)):
+        turns = _spoken(session["turns"])
+        lengths[_source(session.get("style"))] += [count_words(t["text"]) for t in compress(turns, _replies(turns))]
+    return [min(min_words, sorted(own)[len(own) * 9 // 10]) if own else 0 for own in lengths]
+
+
+def _tokenize(batch: dict[str, list[Any]], encoder: ChatEncoder, limits: _Limits) -> dict[str, list[Any]]:
+    said = list(map(_spoken, batch["turns"]))
     tokens = iter(encoder.encode_texts([turn["text"] for turns in said for turn in turns]))
     rows: dict[str, list[Any]] = {name: [] for name in _FEATURES}
     for all_turns, turns, style in zip(batch["turns"], said, batch.get("style") or [None] * len(said), strict=True):
         system = [turn["text"] for turn in all_turns if turn["speaker"] == SYSTEM]
-        opening = encoder.encode_opening(system, max_length // 2)
+        opening = encoder.encode_opening(system, limits.max_length // 2)
         texts = list(islice(tokens, len(turns)))
         names = [turn["speaker"] for turn in turns]
         numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
         speakers = [numbers[name] for name in names]
+        source = _source(style)
+        least = limits.min_reply_words[source]
         is_target = [
-            (position > 0 or len(turns) == 1)  # An opening line answers nothing.
-            and (turn["speaker"] == ASSISTANT or ASSISTANT not in numbers)
-            and bool(texts[position])
-            and (not min_reply_words or count_words(turn["text"]) >= min_reply_words)
-            for position, turn in enumerate(turns)
+            may_be and (not least or count_words(turn["text"]) >= least)
+            for turn, may_be in zip(turns, _replies(turns), strict=True)
         ]
-        source = SOURCES.index("fiction" if style in ("narration", "speech") else "dialogue")
-        plans = _plan(encoder, len(opening), list(map(len, texts)), speakers, is_target, max_length)
+        plans = _plan(encoder, len(opening), list(map(len, texts)), speakers, is_target, limits)
         plan = [number for sample in plans for number in (*sample, source)]
         for name, value in zip(rows, (opening if system else [], texts, speakers, is_target, plan), strict=True):
             rows[name].append(value)
@@ -118,10 +165,10 @@ def _tokenize(
 
 
 def _plan(
-    encoder: ChatEncoder, opening: int, sizes: list[int], speakers: list[int], is_target: list[bool], max_length: int
+    encoder: ChatEncoder, opening: int, sizes: list[int], speakers: list[int], is_target: list[bool], limits: _Limits
 ) -> Iterator[tuple[int, int, int, int, int]]:
     """Yield each sample's first turn, first labelled turn, last turn, length and number of labels."""
-    own = encoder.overhead(0)
+    max_length, own = limits.max_length, encoder.overhead(0)
     others = max(encoder.overhead(role) for role in range(1, min(max(speakers, default=0), 2) + 1) or [1])
     fixed = opening + len(encoder.headers[0])
     pending: dict[int, list[int]] = {}
@@ -133,15 +180,14 @@ def _plan(
         while targets:
             last = first = first_labelled = targets.pop()
             # A long reply leaves an eighth of the room to the end of what it answers.
-            labels = min(
-                sizes[last] + 1, max_length - fixed - (min(sizes[last - 1] + own, max_length // 8) if last else 0)
-            )
+            reserved = min(sizes[last - 1] + own, max_length // 8) if last else 0
+            labels = min(sizes[last] + 1, max_length - fixed - reserved)
             whole, length = labels > sizes[last], fixed + labels
-            while first > 0:
+            while first > max(0, first_labelled - limits.context_turns):
                 cost = sizes[first - 1] + (own if speakers[first - 1] == replier else others)
                 if length + cost > max_length:
-                    length = max_length if first == last else length
-                    first -= first == last
+                    if first == last:  # The encoder keeps the end of this turn.
+                        first, length = last - 1, max_length
                     break
                 first, length = first - 1, length + cost
                 # An earlier reply joins the sample once what it answers is in too.

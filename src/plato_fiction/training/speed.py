@@ -2,6 +2,8 @@
 
 import ctypes
 import platform
+from contextlib import AbstractContextManager
+from typing import Any
 
 import torch
 from torch import nn
@@ -26,6 +28,11 @@ def compile_blocks(model: nn.Module) -> None:
             module.compile(dynamic=False)
 
 
+def eager_if_compiling_fails() -> AbstractContextManager[None]:
+    """A compiler that lacks headers or OpenMP then costs speed and a warning, and not the run."""
+    return torch._dynamo.config.patch(suppress_errors=True)
+
+
 def keep_freed_memory() -> None:
     """Stop glibc from handing each large tensor back to the system, only to fault it in again at the next step."""
     if platform.libc_ver()[0] == "glibc":
@@ -40,8 +47,8 @@ class RecordedBackbone:
 
     def __init__(self, backbone: nn.Module, *, compiled: bool) -> None:
         self._module = _Backbone(backbone, compiled)
-        self._replay: nn.Module | None = None
-        self._trainable = [parameter for parameter in backbone.parameters() if parameter.requires_grad]
+        self._replay: Any = None
+        self._trainable: list[Any] = [parameter for parameter in backbone.parameters() if parameter.requires_grad]
         self._calls = 0
 
     def __call__(self, embeddings: torch.Tensor, position_ids: torch.Tensor, visible: torch.Tensor) -> torch.Tensor:

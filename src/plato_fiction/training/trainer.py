@@ -23,13 +23,14 @@ from . import attention
 from .callbacks import FiniteLoss
 from .lora import add_adapter, inputs_uncast
 from .loss import head_cross_entropy
-from .mixing import mix, shares
+from .mixing import SourceShare, mix, shares
 from .packing import PackedCollator, PackedRows
 from .preparation import as_platok, checked, store_base
 from .samples import SOURCES, Samples
-from .speed import RecordedBackbone, compile_blocks, keep_freed_memory, worth_compiling
+from .speed import RecordedBackbone, compile_blocks, eager_if_compiling_fails, keep_freed_memory, worth_compiling
 
-Sessions = Dataset | IterableDataset | Iterable[Session] | Samples
+#: A `datasets.Dataset` or `IterableDataset` of sessions, or any iterable of them.
+Sessions = Iterable[Session] | Samples
 
 
 class PlatoKTrainer(Trainer):
@@ -42,6 +43,7 @@ class PlatoKTrainer(Trainer):
         max_length: The tokens in a row, and so the longest sample.
         fiction_share: Fiction's share of the supervised tokens, if there is dialogue too. None takes all as it is.
         min_reply_words: Shorter replies are only context.
+        context_turns: The most turns before a reply that it is trained with. By default, as many as fit.
         compile: Whether to compile the model's blocks. By default, when the run is long enough to repay it.
 
     Other arguments are `Trainer`'s.
@@ -61,6 +63,7 @@ class PlatoKTrainer(Trainer):
         max_length: int = 512,
         fiction_share: float | None = 0.5,
         min_reply_words: int = 0,
+        context_turns: int | None = None,
         compile: bool | None = None,
         **kwargs: Any,
     ) -> None:
@@ -70,7 +73,8 @@ class PlatoKTrainer(Trainer):
         args = checked(args or TrainingArguments(bf16=has_fast_bf16(best_device())))
         model, tokenizer = as_platok(model, processing_class)
         self.encoder = ChatEncoder(tokenizer, model.config)
-        self.max_length, self.min_reply_words = min(max_length, self.encoder.max_length), min_reply_words
+        self.max_length = min(max_length, self.encoder.max_length)
+        self._limits = {"min_reply_words": min_reply_words, "context_turns": context_turns or 0}
         self._platok = model.get_base_model() if isinstance(model, PeftModel) else model
         self._packs_attention = attention.supports(model.config.text_config, self.max_length)
         if peft_config is not None:
@@ -81,7 +85,7 @@ class PlatoKTrainer(Trainer):
             if parameter.requires_grad or not args.bf16:
                 parameter.data = parameter.data.float()
 
-        self.mix = []
+        self.mix: list[SourceShare] = []
         rows, steps = None, 0
         if train_dataset is not None:
             per_step = args.train_batch_size * args.gradient_accumulation_steps * args.world_size
@@ -120,7 +124,7 @@ class PlatoKTrainer(Trainer):
                 if isinstance(sessions, dict):
                     raise InputError('Pass one split of the sessions, such as sessions["train"].')
                 sessions = Dataset.from_list(list(sessions))
-            return Samples(sessions, self.encoder, max_length=self.max_length, min_reply_words=self.min_reply_words)
+            return Samples(sessions, self.encoder, max_length=self.max_length, **self._limits)
 
     def _pack(self, sessions: Sessions | None, args: TrainingArguments) -> Any:
         if sessions is None or isinstance(sessions, PackedRows | str):
@@ -139,14 +143,14 @@ class PlatoKTrainer(Trainer):
         if self.compiled:
             compile_blocks(self.model)
         try:
-            with inputs_uncast(self.model) if self.args.bf16 else nullcontext():
+            with inputs_uncast(self.model) if self.args.bf16 else nullcontext(), eager_if_compiling_fails():
                 return super().train(*args, **kwargs)
         except (RuntimeError, MemoryError) as error:
             if not (isinstance(error, torch.OutOfMemoryError | MemoryError) or should_reduce_batch_size(error)):
                 raise
             raise InputError(
-                "Training ran out of memory. Lower per_device_train_batch_size (and raise gradient_accumulation_steps), "
-                "set activation_checkpointing, use LoRA, or choose a smaller base."
+                "Training ran out of memory. Lower per_device_train_batch_size and raise gradient_accumulation_steps "
+                "to match, set activation_checkpointing, use LoRA, or choose a smaller base."
             ) from error
 
     def _attention(self) -> AbstractContextManager[None]:
@@ -217,6 +221,7 @@ class PlatoKTrainer(Trainer):
         return super().evaluate(self._pack(eval_dataset, self.args), *args, **kwargs)
 
     def evaluation_loop(self, *args: Any, metric_key_prefix: str = "eval", **kwargs: Any) -> EvalLoopOutput:
+        self._totals["eval"].zero_()
         with torch.compiler.set_stance("force_eager"):  # A few batches do not repay a second compilation.
             output = super().evaluation_loop(*args, metric_key_prefix=metric_key_prefix, **kwargs)
         output.metrics.update({f"{metric_key_prefix}_{name}": loss for name, loss in self._take_losses("eval").items()})
