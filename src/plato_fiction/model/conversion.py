@@ -45,6 +45,7 @@ def convert(
     config = PlatoKConfig(text_config=base.config, context=context, dtype=base.dtype)
     config._attn_implementation = base.config._attn_implementation
     config.base_model = (Path(name).resolve().name if Path(name).is_dir() else name) if base.name_or_path else None
+    base.config.name_or_path = ""  # A nested configuration would save this local path, and so publish it.
     _install_format(config, tokenizer)
     _add_embeddings(base, vocabulary, len(tokenizer))
 
