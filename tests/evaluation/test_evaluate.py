@@ -191,7 +191,7 @@ def test_rating_in_a_browser_is_blind_and_reaches_the_report(folder, tiny_base):
                 page.get_by_label("2: fully coherent").first.check()
                 if task is tasks[0]:
                     page.get_by_role("button", name="Save and continue").click()
-                    expect(page.get_by_text("Answer every question first.").first).to_be_attached(timeout=30_000)
+                    expect(page.get_by_text("Answer every question first.")).to_be_visible(timeout=30_000)
                 page.get_by_label("0: incoherent").last.check()
                 page.get_by_label("A", exact=True).check()
                 page.get_by_role("button", name="Save and continue").click()

@@ -36,8 +36,7 @@ def rating_page(folder: str | Path, *, rater: str = "anonymous") -> Any:
 
     def save(task: Task | None, better: str | None, *levels: int) -> Any:
         if task is None or None in levels or (sides == 2 and better is None):
-            gr.Warning("Answer every question first.")
-            return gr.skip()
+            return {status: "**Answer every question first.**"}
         winner = dict(zip("AB", task.models, strict=False)).get(better or "")
         save_rating(folder, task, rater=rater, coherence=levels, winner=winner)
         refresh_report(folder, results, rows)
@@ -58,8 +57,8 @@ def rating_page(folder: str | Path, *, rater: str = "anonymous") -> Any:
             better = gr.Radio(_BETTER, label="Which reply is better?", visible=sides == 2)
             button = gr.Button("Save and continue", variant="primary")
         shown = [task, status, form, context, *replies, *levels, better]
-        page.load(show_next, outputs=shown, api_visibility="private")
-        button.click(save, [task, better, *levels], shown, api_visibility="private")
+        page.load(show_next, outputs=shown, api_visibility="private", show_progress="hidden")
+        button.click(save, [task, better, *levels], shown, api_visibility="private", show_progress="hidden")
     return page
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Group
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from ..errors import InputError
@@ -83,7 +83,7 @@ def before_and_after(
     models = {"before": base, "after": tuned or folder}
     scores = {name: scorer.score(collect_replies(model, probes)) for name, model in models.items()}
 
-    replies = Table.grid(padding=(0, 2))
+    replies = Table.grid(Column(), Column(overflow="fold"), padding=(0, 2))
     for row, probe in enumerate(probes[: min(SHOWN, len(probes) - QUESTIONS)]):
         replies.add_row(plain("user", "bold"), plain(turns_of(probe)[-1], "bold"))
         for name, own in scores.items():
