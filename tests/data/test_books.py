@@ -113,7 +113,7 @@ def test_titles_in_the_contents_divide_a_collection():
 
 
 def test_marks_go_and_scene_breaks_stay():
-    text = "It was _very_ late.[1] [Pg 4]\n\n[Illustration: A boat\n\nat sea.]\n\n[1] Past ten.\n\n*****\n\nShe [sic] left."
+    text = "It was _very_ late.[1] [Pg 4]\n\n[Illustration: A\n\nboat.]\n\n[1] Past ten.\n\n*****\n\nShe [sic] left."
     assert paragraphs(text) == ["It was very late.", "* * *", "She [sic] left."]
 
 
@@ -124,7 +124,8 @@ def test_an_unclosed_illustration_deletes_nothing():
 def test_aozora_markup_goes():
     text = (
         "港\n作者\n\n-----------\n【テキスト中に現れる記号について】\n《》：ルビ\n-----------\n"
-        "［＃５字下げ］朝［＃「朝」は中見出し］\n　朝の｜桟橋《さんばし》で※［＃「木＋眉」、第3水準1-85-86］を見た［＃「見た」に傍点］。\n"
+        "［＃５字下げ］朝［＃「朝」は中見出し］\n"
+        "　朝の｜桟橋《さんばし》で※［＃「木＋眉」、第3水準1-85-86］を見た［＃「見た」に傍点］。\n"
         "　〔cafe'〕で※［＃「口＋世」、U+546D、1-2］と言った。\n\n底本：「港」\n入力：係\n"
     )
     assert paragraphs(text) == ["朝の桟橋で楣を見た。", "caféで呭と言った。"]

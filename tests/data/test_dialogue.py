@@ -121,6 +121,10 @@ def test_bad_rows_are_named_and_the_rest_is_read():
     assert all(part in warning for part in ["a.jsonl", "row 1: not valid JSON", "row 3: a turn has no", "rows 4, 5"])
 
 
+def test_an_odd_first_row_costs_only_itself():
+    assert read("a.jsonl", '{"messages": null}\n' + MESSAGES) == [CHAT]
+
+
 def test_the_wrong_style_is_explained():
     with pytest.raises(InputError, match="read it as dialogue"):
         convert(write("a.jsonl", MESSAGES))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from ..errors import InputError
 from ..sessions import SYSTEM, Session, make_turns, session_id
-from .books import Book, read_book, read_story
+from .books import Book, read_book, read_story, strip_invisible
 from .decoding import with_newlines
 from .dialogue import untokenize
 from .duplicates import Sketch, session_key, sketch_book
@@ -75,7 +75,7 @@ def _convert(work: Work, result: Result, options: Options) -> None:
 
 
 def _convert_conversation(work: Conversation, result: Result, options: Options) -> None:
-    texts = untokenize([_NOT_TEXT.sub("", text).strip() for _, text in work.utterances])
+    texts = untokenize([_tidy(text) for _, text in work.utterances])
     speakers = [_NOT_TEXT.sub("", speaker) for speaker, _ in work.utterances]
     utterances = [(speaker, text) for speaker, text in zip(speakers, texts, strict=True) if text]
     if sum(speaker != SYSTEM for speaker, _ in utterances) < 2:
@@ -87,6 +87,12 @@ def _convert_conversation(work: Conversation, result: Result, options: Options) 
         said = _capped(said, options.max_words)
     part = work.row or 0
     _add_sessions(result, work.file, ((part, prompt + run) for run in _runs(said, options.turn_limit)), options)
+
+
+def _tidy(text: str) -> str:
+    if text.isprintable():
+        return text.strip()
+    return with_newlines(strip_invisible(_NOT_TEXT.sub("", text))).replace("\xa0", " ").strip()
 
 
 def _convert_book(book: Book, result: Result, options: Options) -> None:

@@ -22,6 +22,7 @@ _MOST_ROWS = 300
 
 
 def export_and_report(conversion: Conversion, out: Path, format: Format, overwrite: bool) -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # In a pipe or a log, no name is broken over lines.
     console = Console() if sys.stdout.isatty() else Console(width=10_000)
     progress = Live(_Progress(conversion), console=Console(stderr=True), transient=True)

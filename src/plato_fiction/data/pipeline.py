@@ -2,8 +2,10 @@
 
 import multiprocessing
 import os
+import pickle
 import signal
 import sqlite3
+import tempfile
 import threading
 from collections import deque
 from collections.abc import Iterator
@@ -112,11 +114,9 @@ class Conversion:
         return report
 
     def _on_topic(self, sessions: Iterator[tuple[str, Session]], topic: str) -> Iterator[tuple[str, Session]]:
-        import pickle
-        import tempfile
+        from .topics import nearest
 
-        from .topics import nearest, session_text
-
+        # Every session must be seen before any is chosen. They wait on disk.
         with tempfile.TemporaryFile() as spool:
             count = 0
             for pair in sessions:
@@ -127,11 +127,7 @@ class Conversion:
                 spool.seek(0)
                 return (pickle.load(spool) for _ in range(count))
 
-            chosen = (
-                nearest(lambda: (session_text(session) for _, session in replay()), topic, keep=self.options.keep)
-                if count
-                else []
-            )
+            chosen = nearest(lambda: (session for _, session in replay()), count, topic, keep=self.options.keep)
             for (file, session), wanted in zip(replay(), chosen, strict=True):
                 if wanted:
                     yield file, session

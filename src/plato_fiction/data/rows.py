@@ -1,7 +1,7 @@
 """Telling what a table's rows are: stored sessions, stories or conversations."""
 
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, get_args
 
 from ..errors import InputError
@@ -12,6 +12,7 @@ from .tables import BadRow, Rows, column_key
 from .tags import check_tags, row_tags
 from .works import Skipped, Stored, Story, Work
 
+_LOOK_AHEAD = 20
 _STORY_COLUMNS = ("text", "story", "content", "body", "book", "novel", "document", "fulltext", "completion", "本文")
 
 
@@ -21,23 +22,24 @@ def column_names(options: Options) -> frozenset[str]:
 
 
 def read_rows(file: str, rows: Rows, encoding: str, options: Options) -> Iterator[Work]:
-    """The first good row decides what the table is."""
-    first = None
-    for number, row in rows:
-        if not isinstance(row, BadRow):
-            first, rows = row, chain([(number, row)], rows)
-            break
-        yield Skipped(file=file, row=number, reason=row.reason)
+    """The fullest of the first rows decides what the table is."""
+    head = list(islice(rows, _LOOK_AHEAD))
+    good = [row for _, row in head if not isinstance(row, BadRow)]
+    if not good:
+        raise InputError(f"row {head[0][0]}: {head[0][1].reason}" if head else "no rows")
+    example, rows = max(good, key=_filled_cells), chain(head, rows)
+    if options.style == "dialogue" and not _is_session(example):
+        works = read_conversations(file, example, rows, Columns.of(options))
     else:
-        raise InputError("no rows")
-    if options.style == "dialogue" and not _is_session(first):
-        works = read_conversations(file, first, rows, Columns.of(options))
-    else:
-        column = None if _is_session(first) else _story_column(first, options)
+        column = None if _is_session(example) else _story_column(example, options)
         works = (_read_row(file, number, row, column) for number, row in rows)
     for work in works:
         work.encoding = encoding
         yield work
+
+
+def _filled_cells(row: Any) -> int:
+    return sum(cell is not None for cell in row.values()) if isinstance(row, dict) else 0
 
 
 def _is_session(row: Any) -> bool:
@@ -87,7 +89,7 @@ def _session(row: Any) -> Session:
                 "language": row["language"],
                 "turns": [{"speaker": turn["speaker"], "role": turn["role"], "text": turn["text"]} for turn in turns],
             }
-    raise InputError("not a session, as the first row is")
+    raise InputError("not a session, as the other rows are")
 
 
 def _is_turn(turn: Any) -> bool:

@@ -48,7 +48,8 @@ class Source:
 def find_sources(paths: Paths, base: str | os.PathLike[str] | None = None) -> list[Source]:
     """Expand files, folders, globs, URLs and Hub names, in the order given. Paths are relative to `base`."""
     found: dict[str, bool] = {}
-    for path in map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths):
+    for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
+        path = os.fspath(given)
         if not path:
             raise InputError("an empty path was given")
         if "://" in path:

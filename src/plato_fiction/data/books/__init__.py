@@ -23,7 +23,7 @@ from .html import read_html
 from .marks import strip_invisible, strip_marks
 from .plain import read_plain
 
-__all__ = ["MARKUP_SUFFIXES", "SCENE_BREAK", "SUFFIXES", "Book", "read_book", "read_story"]
+__all__ = ["MARKUP_SUFFIXES", "SCENE_BREAK", "SUFFIXES", "Book", "read_book", "read_story", "strip_invisible"]
 
 MARKUP_SUFFIXES = frozenset([".html", ".htm", ".xhtml", ".epub", ".docx"])
 SUFFIXES = MARKUP_SUFFIXES | {".txt", ".text", ".md", ".markdown"}
@@ -46,7 +46,7 @@ def read_book(data: bytes, suffix: str, encoding: str | None = None) -> Book:
         with reading():
             return _book(read_epub(data) if suffix == ".epub" else read_docx(data), "")
     text, encoding = decode(data, encoding)
-    if "\0" in text:
+    if text.count("\0") * 100 > len(text):
         raise InputError(f"a binary file, not {encoding} text")
     return read_story(text, suffix, encoding)
 

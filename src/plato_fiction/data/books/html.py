@@ -35,7 +35,7 @@ def read_html(text: str) -> Document:
     text = re.sub(r"</(?:html|body)\s*>", "", _SELF_CLOSED.sub(r"<\1\2></\1>", text), flags=re.IGNORECASE)
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, no_network=True, huge_tree=True)
     root = etree.fromstring(text.encode(), parser) if text.strip() else None
-    if fatal := parser.error_log.filter_from_fatals():  # type: ignore[attr-defined]
+    if fatal := parser.error_log.filter_from_fatals():
         raise InputError(f"HTML that is nested too deeply or corrupt ({fatal[0].message.strip()})")
     reader = _Reader()
     if root is not None:
@@ -57,7 +57,7 @@ class _Reader:
         self._preformatted = 0
 
     def read(self, root: etree._Element) -> None:
-        walk = etree.iterwalk(root, events=("start", "end"))  # type: ignore[attr-defined]
+        walk = etree.iterwalk(root, events=("start", "end"))
         for event, element in walk:
             if event == "end":
                 self._close(element)

@@ -13,11 +13,13 @@ _MARK = re.compile(rf" ?(?:{_REFERENCE}|\[(?:Pg|Page|p\.) ?\w{{1,5}}\])|(?<=[\w.
 _NOTE_HEADING = re.compile(r"(?:original )?transcriber.{0,2} notes?[:.]?", re.IGNORECASE)
 _FOOTNOTE = re.compile(_REFERENCE)
 _RULE = re.compile(r"[-*=~#_+•·◇◆＊※☆★○●□■×─━⁂❦\s]+")
-_INVISIBLE = "\xad\u200b\u2060\ufeff\x1a\x07\x08\x1b\x7f"
+_INVISIBLE = "\0\xad\u200b\u2060\ufeff\x1a\x07\x08\x1b\x7f"
 _LONGEST_ASIDE = 6
 
 
 def strip_invisible(text: str) -> str:
+    if "\x1b" in text:
+        text = re.sub(r"\x1b\[[0-9;]*m", "", text)  # a terminal's colours
     for character in _INVISIBLE:
         text = text.replace(character, "")
     return text

@@ -17,22 +17,24 @@ from .knover import read_knover
 from .turns import Utterances, read_turns, text_of
 
 
-def read_conversations(file: str, first: Any, rows: Rows, columns: Columns) -> Iterator[Work]:
-    """Read rows that are all shaped like the `first`."""
-    first = _with_lists(first, columns)
-    turns = columns.turns_of(first) or []
+def read_conversations(file: str, example: Any, rows: Rows, columns: Columns) -> Iterator[Work]:
+    """Read rows that are all shaped like the `example`."""
+    example = _with_lists(example, columns)
+    turns = columns.turns_of(example) or []
     for name in columns.given:
-        if not any(present(row, (column_key(name),)) for row in (first, *turns)):
+        if not any(present(row, (column_key(name),)) for row in (example, *turns)):
             raise InputError(f"no column is called {name!r}")
-    pair = next((pair for pair in PAIRS if len(present(first, pair)) == 2), None)
-    if columns.turns_of(first) is not None:
+    pair = next((pair for pair in PAIRS if len(present(example, pair)) == 2), None)
+    if columns.turns_of(example) is not None:
         pair = None
     elif pair == PAIRS[0]:
         rows = read_knover(rows)
-    elif present(first, columns.text) and (present(first, columns.conversation) or present(first, columns.speaker)):
+    elif present(example, columns.text) and (
+        present(example, columns.conversation) or present(example, columns.speaker)
+    ):
         rows, pair = _gather(rows, columns), None
     elif pair is None:
-        found = ", ".join(map(str, first))[:200] if isinstance(first, dict) else "none"
+        found = ", ".join(map(str, example))[:200] if isinstance(example, dict) else "none"
         raise InputError(
             f"no conversations in its columns ({found}); name them with --turns-column, or with "
             "--conversation-column, --speaker-column and --text-column"
