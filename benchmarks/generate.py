@@ -3,7 +3,7 @@
     python benchmarks/generate.py --json
     python benchmarks/generate.py --model FOLDER --random-weights    # needs only a config and a tokenizer
 
-The peer is the bare backbone under its own architecture, with the faster of its dynamic and static caches. Neither
+The peer is the bare backbone under its own architecture, both as it comes and with a static cache. Neither
 side is compiled unless `--compile-peer` is given. Both write exactly `--new-tokens` tokens a candidate, so Chatbot
 gains nothing here from dropping finished ones. Its times include tokenising, decoding and ranking; the peer's do not.
 """
@@ -91,7 +91,8 @@ def compare(stock, bot, tokens, candidates, args):
         "chatbot_seconds": round(ours, 3),
         "stock_seconds": round(dynamic, 3),
         "stock_static_seconds": round(static, 3),
-        "speedup": round(min(dynamic, static) / ours, 2),
+        "vs_stock": round(dynamic / ours, 2),
+        "vs_stock_static": round(static / ours, 2),
     }
 
 

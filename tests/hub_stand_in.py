@@ -18,6 +18,8 @@ from urllib.parse import unquote, urlsplit
 import yaml
 
 TOKEN, USER = "hf_stand_in_token", "me"
+_API = re.compile(r"/api/(model|dataset)s/([^/]+/[^/]+)(?:/([\w-]+)/[^/]+/?(.*))?")
+_DOWNLOAD = re.compile(r"/(?:(dataset)s/)?([^/]+/[^/]+)/(resolve)/[^/]+/(.+)")
 
 
 @dataclass
@@ -99,12 +101,9 @@ class _Handler(BaseHTTPRequestHandler):
             return self.large_file(path)
         if path in ("/api/repos/create", "/api/whoami-v2"):
             return self.create() if self.known else self.refuse(401, "Invalid credentials")
-        if found := re.fullmatch(r"/api/(model|dataset)s/([^/]+/[^/]+)(?:/([\w-]+)/[^/]+/?(.*))?", path):
-            kind, name, action, rest = found.groups()
-        elif found := re.fullmatch(r"/(?:(dataset)s/)?([^/]+/[^/]+)/(resolve)/[^/]+/(.+)", path):
-            kind, name, action, rest = found.groups()
-        else:
+        if not (found := _API.fullmatch(path) or _DOWNLOAD.fullmatch(path)):
             return self.refuse(404, "No such route", "RepoNotFound")
+        kind, name, action, rest = found.groups()
         repo = self.server.repos.get(f"datasets/{name}" if kind == "dataset" else name)
         if repo is None or (repo.private and not self.known):
             return self.refuse(404, "Repository not found", "RepoNotFound")

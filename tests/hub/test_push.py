@@ -6,11 +6,12 @@ import pytest
 import torch
 from hub_stand_in import TOKEN, Repo
 from huggingface_hub import constants
+from peft import PeftModel
 from typer.testing import CliRunner
 
 from plato_fiction import InputError
 from plato_fiction.cli import app
-from plato_fiction.hub import push, write_card
+from plato_fiction.hub import push, push_model, write_card
 from plato_fiction.model import load_model
 
 TOKENIZER = {"chat_template.jinja", "tokenizer.json", "tokenizer_config.json"}
@@ -71,6 +72,13 @@ def test_an_adapter_whose_base_is_on_the_hub_goes_up_alone(hub, out):
     push(out / "base", "me/start")
     push(out / "adapter", "me/sea")
     assert set(hub.repos) == {"me/start", "me/sea"}
+
+
+def test_an_adapter_in_memory_goes_up_with_its_base(hub, out, tmp_path):
+    base, tokenizer = load_model(out / "base")
+    push_model(PeftModel.from_pretrained(base, out / "adapter"), "me/sea", tokenizer=tokenizer)
+    assert {name: set(repo.files) for name, repo in hub.repos.items()} == {"me/sea": ADAPTER, "me/sea-base": MERGED}
+    assert not leaks(hub, tmp_path)
 
 
 def test_a_base_never_replaces_another_model(hub, out):

@@ -19,7 +19,8 @@ base, checkpoint = sys.argv[1:]
 expected = {}
 
 def note(name, model, tokenizer):
-    ids = tokenizer.apply_chat_template([{"role": "user", "content": "hi"}], add_generation_prompt=True, return_tensors="pt")
+    chat = [{"role": "user", "content": "hi"}]
+    ids = tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_tensors="pt")
     expected[name] = model.eval().cpu()(**ids).logits[0, -1].tolist()
 
 model, tokenizer = load_model(checkpoint)
@@ -60,7 +61,8 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 found = {}
 
 def note(name, model, tokenizer):
-    ids = tokenizer.apply_chat_template([{"role": "user", "content": "hi"}], add_generation_prompt=True, return_tensors="pt")
+    chat = [{"role": "user", "content": "hi"}]
+    ids = tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_tensors="pt")
     found[name] = model(**ids).logits[0, -1].tolist()
 
 for name in ("me/merged", "me/trainer", "me/adapter", "me/plain"):

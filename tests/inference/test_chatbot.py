@@ -1,8 +1,11 @@
+import re
+
 import pytest
 import tiny
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from peft import LoraConfig, get_peft_model
 
 from plato_fiction import Chatbot, InputError
 from plato_fiction.inference import batching
@@ -111,6 +114,22 @@ def test_replies_follow_a_model_that_goes_on_training():
     torch.optim.AdamW(model.parameters(), lr=0.1, fused=True).step()
     assert before != bot.reply("hi", 1, 8, seed=0) == Chatbot(model, tokenizer).reply("hi", 1, 8, seed=0)
     assert model.training and model.config.text_config._attn_implementation == "sdpa"
+
+
+def test_an_unmerged_adapter_replies_as_the_merged_model_does():
+    model, tokenizer = tiny.model()
+    before = Chatbot(model, tokenizer).candidates(["hi"], max_new_tokens=8)[0][0]
+    adapted = get_peft_model(model, LoraConfig(target_modules="all-linear", init_lora_weights=False))
+    apart = Chatbot(adapted, tokenizer).candidates(["hi"], max_new_tokens=8)[0][0]
+    merged = Chatbot(adapted.merge_and_unload(), tokenizer).candidates(["hi"], max_new_tokens=8)[0][0]
+    assert before.score != apart.score == pytest.approx(merged.score, abs=1e-4)
+
+
+def test_the_manuals_example_runs(tiny_checkpoint, pytestconfig, capsys):
+    manual = (pytestconfig.rootpath / "docs" / "chat.md").read_text(encoding="utf-8")
+    example = re.findall("```python(.*?)```", manual, re.DOTALL)[0]
+    exec(example.replace('"out"', repr(str(tiny_checkpoint))), scope := {})
+    assert len(scope["ranked"]) == 4 and capsys.readouterr().out
 
 
 def test_plain_and_converted_folders_open(tiny_base, tiny_checkpoint):

@@ -1,3 +1,4 @@
+import re
 import socket
 import subprocess
 import sys
@@ -94,6 +95,14 @@ def test_a_long_history_and_reply_stay_within_the_context(ask):
     history = [{"role": ("assistant", "user")[turn % 2], "content": "the ship sails"} for turn in range(200)]
     completion = ask([{"role": "developer", "content": [{"type": "text", "text": "tea"}]}, *history], max_tokens=5000)
     assert (completion.usage.total_tokens, completion.choices[0].finish_reason) == (256, "length")
+
+
+def test_the_manuals_example_runs(served, pytestconfig):
+    client, folder, _ = served
+    manual = (pytestconfig.rootpath / "docs" / "chat.md").read_text(encoding="utf-8")
+    example = re.findall("```python(.*?)```", manual, re.DOTALL)[1]
+    exec(example.replace(":8000", f":{client.base_url.port}").replace('"out"', repr(folder.name)), scope := {})
+    assert scope["answer"].usage.completion_tokens > 0
 
 
 def test_a_bad_request_is_the_clients_error(ask):

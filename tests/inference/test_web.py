@@ -36,13 +36,20 @@ def page(site):
     page.route(lambda url: not url.startswith(blocks.local_url), lambda route: route.abort())
     expect.set_options(timeout=30_000)
     page.goto(blocks.local_url)
+    expect(page.get_by_placeholder("Say something")).to_be_focused()  # Or it would take the focus in mid-typing.
     yield page
     page.close()
 
 
 def say(page, text):
-    page.get_by_placeholder("Say something").fill(text)
-    page.get_by_role("button", name="Send").click()
+    """Send a message. The page takes none while it is still answering, and empties the box when it does."""
+    box = page.get_by_placeholder("Say something")
+    box.fill(text)
+    for _ in range(150):
+        page.get_by_role("button", name="Send").click()
+        page.wait_for_timeout(200)
+        if not box.input_value():
+            break
 
 
 def test_two_models_answer_side_by_side_and_markup_stays_text(site, page):
@@ -68,7 +75,6 @@ def test_one_candidate_streams_under_a_name_and_the_chat_can_start_again(page):
     for turn, text in enumerate(["hi", "tea ?"], 1):
         say(page, text)
         expect(page.get_by_test_id("bot")).to_have_count(2 * turn)
-        expect(page.get_by_role("button", name="Send")).to_be_enabled()
     expect(page.get_by_test_id("user")).to_have_text(["Ann: hi", "Ann: tea ?"] * 2)
     expect(page.locator(".ranked td")).to_have_count(0)
     page.get_by_role("button", name="Start again").click()

@@ -1,7 +1,7 @@
 """`chat` and `serve`."""
 
 from importlib.util import find_spec
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -39,14 +39,14 @@ def chat(
     if max_new_tokens is None:  # Among many candidates some finish early, but a single one needs room.
         max_new_tokens = 1024 if candidates == 1 else 256
     sampling = Sampling(candidates=candidates, max_new_tokens=max_new_tokens, top_k=top_k, temperature=temperature)
-    options = vars(sampling) | {"system": system, "seed": seed}
+    options: dict[str, Any] = vars(sampling) | {"system": system, "seed": seed}
     bots = {name: Chatbot.from_pretrained(name) for name in models}
     if web:
         from ..inference.web import chat_page, launch
 
         launch(chat_page(bots, **options), host=host, port=port)
     else:
-        terminal.chat(*bots.values(), **options)
+        terminal.chat(bots[models[0]], **options)
 
 
 @app.command()

@@ -1,6 +1,6 @@
 """Model cards, and publishing on the Hugging Face Hub."""
 
 from .card import write_card
-from .upload import push
+from .upload import push, push_model
 
-__all__ = ["push", "write_card"]
+__all__ = ["push", "push_model", "write_card"]

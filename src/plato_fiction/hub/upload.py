@@ -2,9 +2,11 @@
 
 import json
 import logging
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, ModelInfo, get_token
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError
@@ -55,7 +57,7 @@ def push(
 
     api = HfApi(token=token, library_name="plato-fiction")
     message = commit_message or "Upload with plato-fiction"
-    with _explained(repo_id, checkpoint.folder):
+    with _explained(repo_id):
         if isinstance(checkpoint.base, str) and not api.repo_exists(checkpoint.base):
             raise InputError(f"The adapter's base, {checkpoint.base}, is neither a folder here nor a model on the Hub.")
         base = base.looked_up(api)
@@ -75,6 +77,14 @@ def push(
             files[ADAPTER_CONFIG] = as_bytes(json.loads(settings) | pointer)
         _commit(api, repo, files, message)
     return f"{api.endpoint}/{repo.id}"
+
+
+def push_model(model: Any, repo_id: str, *, tokenizer: Any, **options: Any) -> str:
+    """`push` for a model or a peft adapter that is in memory."""
+    with tempfile.TemporaryDirectory() as folder:
+        model.save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
+        return push(folder, repo_id, **options)
 
 
 def _local_base(checkpoint: Checkpoint) -> Checkpoint | None:
@@ -108,7 +118,7 @@ def _commit(api: HfApi, repo: ModelInfo, files: dict[str, Path | bytes], message
 
 
 @contextmanager
-def _explained(repo_id: str, folder: Path) -> Iterator[None]:
+def _explained(repo_id: str) -> Iterator[None]:
     try:
         yield
     except InputError:
@@ -119,5 +129,5 @@ def _explained(repo_id: str, folder: Path) -> Iterator[None]:
             raise InputError(f"The Hub refused the upload to {repo_id}: {error.server_message}. {advice}") from error
         cause = " ".join(str(error).split()) or type(error).__name__
         raise OSError(
-            f"The upload to {repo_id} failed, and {folder} is unchanged. Try again. Cause: {cause}"
+            f"The upload to {repo_id} failed, and the local model is unchanged. Try again. Cause: {cause}"
         ) from error

@@ -28,7 +28,7 @@ class Chatbot:
     def __init__(self, model: PlatoKForCausalLM, tokenizer: PreTrainedTokenizerBase) -> None:
         if not isinstance(model.config, PlatoKConfig):
             raise InputError("Chatbot takes a PlatoK model. Open any other with Chatbot.from_pretrained or load_model.")
-        self.model = model
+        self.model: PlatoKForCausalLM = model.get_base_model() if hasattr(model, "get_base_model") else model
         self.tokenizer = tokenizer
         self.encoder = ChatEncoder(tokenizer, model.config)
         self._built_in_prompt = decode(tokenizer, self.encoder.encode_opening([], self.encoder.max_length))

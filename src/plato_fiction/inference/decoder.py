@@ -24,6 +24,7 @@ def can_share_context(model: PlatoKForCausalLM, length: int) -> bool:
         config.model_type in BACKBONES
         and rope not in ("dynamic", "longrope")
         and length <= (getattr(config, "sliding_window", None) or length)
+        and not hasattr(model, "peft_config")  # An unmerged adapter reads the layers that a twin replaces.
         and len(set(getattr(model, "hf_device_map", {}).values())) <= 1
     )
 

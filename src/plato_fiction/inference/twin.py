@@ -53,7 +53,7 @@ def make_twin(model: PlatoKForCausalLM) -> PlatoKForCausalLM:
         and model.get_memory_footprint() <= MAX_PACKED_BYTES
     )
 
-    def mirror(module: nn.Module) -> nn.Module:
+    def mirror(module: Any) -> Any:
         if pack and type(module) in (nn.Linear, Conv1D):
             return PackedLinear(module)
         if type(module).__name__.endswith("RMSNorm"):

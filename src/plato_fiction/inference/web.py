@@ -14,7 +14,13 @@ _CSS = ".plain-text { white-space: pre-wrap; overflow-wrap: anywhere; } .ranked 
 
 
 def chat_page(
-    bots: Mapping[str, Chatbot], *, candidates: int, max_new_tokens: int, system: str | None, **options: Any
+    bots: Mapping[str, Chatbot],
+    *,
+    candidates: int,
+    max_new_tokens: int,
+    system: str | None = None,
+    seed: int | None = None,
+    **options: Any,
 ) -> gr.Blocks:
     """Each model gets the same messages and keeps its own conversation. The options are `Chatbot`'s."""
 
@@ -26,7 +32,7 @@ def chat_page(
         said: Message = {"role": USER, "name": speaker.strip(), "content": text}
         chats = [[*chat, said] for chat in chats]
         tables = [""] * len(bots)
-        settings = options | {"system": system, "max_new_tokens": int(max_new_tokens)}
+        settings = options | {"system": system, "seed": seed, "max_new_tokens": int(max_new_tokens)}
         yield [chats, *map(_bubbles, chats), *tables, ""]
         for side, bot in enumerate(bots.values()):
             asked = chats[side]
@@ -88,7 +94,7 @@ def _replies(
 ) -> Iterator[tuple[str, list[Candidate]]]:
     """The reply as it grows, and the candidates that it was chosen from."""
     if candidates > 1:
-        [ranked] = bot.candidates([messages], candidates=candidates, **{"seed": None} | settings)
+        [ranked] = bot.candidates([messages], candidates=candidates, **settings)
         yield ranked[0].text, ranked
         return
     yield (reply := ""), []
