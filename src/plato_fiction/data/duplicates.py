@@ -12,7 +12,7 @@ from ..sessions import Session
 
 _PERMUTATIONS, _BAND = 96, 3
 #: A book is a duplicate when this share of its clauses is in one earlier book.
-_SAME_BOOK = 0.7
+_SAME_BOOK = 0.8
 _SHORTEST_CLAUSE = 12
 _CANDIDATES = 8
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 DEFAULT = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
-_CPU_BUDGET = 120_000
+_CPU_BUDGET = 80_000
 _WINDOW_WORDS = 80
 _CHUNK = 1024
 
@@ -29,11 +29,13 @@ def _load(encoder: str) -> Any:
     import torch
     from sentence_transformers import SentenceTransformer
 
+    from ..hardware import has_fast_bf16
+
     try:
         model = SentenceTransformer(encoder)
     except OSError as error:
         raise InputError(f"cannot load the encoder {encoder}: {str(error).partition(chr(10))[0]}") from error
-    if model.device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16"):
+    if has_fast_bf16(model.device):
         model.to(torch.bfloat16)
     return model
 

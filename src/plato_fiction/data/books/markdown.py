@@ -18,7 +18,7 @@ _NOT_A_TAG = re.compile(
     re.IGNORECASE,
 )
 # Indented prose is not code, and `[Ann]: Hello` is not a link.
-_PARSER = MarkdownIt("commonmark", {"breaks": True, "maxNesting": 100}).disable(["code", "reference"])
+_PARSER = MarkdownIt("commonmark", {"breaks": True, "maxNesting": 30}).disable(["code", "reference"])
 
 
 def read_markdown(text: str) -> Document:
