@@ -119,6 +119,11 @@ def test_voice_follows_manner_and_not_subject(case):
     assert figures(case, case["talk"].get)["voice"] < 0
 
 
+def test_an_english_reply_has_no_voice_in_japanese_books():
+    books = Books([*CASES["ja"]["book"], "彼は fair wind と書いた。"], language="ja")
+    assert books.voice("It is a fair wind, I think.") == (0, 0)
+
+
 def test_copying_is_twelve_words_in_a_row():
     numbers = [f"w{number}" for number in range(40)]
     books = Books([" ".join(numbers[:20]), " ".join(numbers[20:])], language="en")

@@ -25,7 +25,8 @@ STYLE_PASSAGES = 30_000
 _MARK = re.compile("[,;:—、。ぁ-ゖ]")
 _TOKENS = {
     "en": re.compile(f"{_MARK.pattern}|[a-z]+(?:'[a-z]+)?"),
-    "ja": re.compile(f"{_MARK.pattern}|[一-鿿々ァ-ヶーa-z0-9]+"),
+    # Latin words are left out: a few in the books and none in the chat would make any English reply look bookish.
+    "ja": re.compile("[、。ぁ-ゖ]|[一-鿿々ァ-ヶー]+"),
 }
 # Who is spoken of follows from the question. Counting these would reward narrating.
 _PERSONS = frozenset("i me my you your he him his she her we us our they them their it".split())
