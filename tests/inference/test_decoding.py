@@ -45,6 +45,11 @@ def log_probabilities(model, ids):
 @pytest.mark.parametrize("backbone", BACKBONES)
 def test_every_decoder_gives_the_models_own_probabilities_as_replies_finish(backbone, context):
     model, tokenizer = tiny.model(backbone, context=context)
+    for name, weight in model.named_parameters():
+        if "norm" in name or name.endswith("bias"):  # They start as ones and zeros, which would hide their loss.
+            torch.nn.init.uniform_(weight, 0.5, 1.5) if name.endswith("weight") else torch.nn.init.normal_(
+                weight, std=0.1
+            )
     stops = model.generation_config.eos_token_id = list(range(10, 290, 8))  # Replies end at many different steps.
     runs = [drafts_of(kind, model, tokenizer, CHATS, 5, 14) for kind in (Decoder, SharedDecoder, StaticDecoder)]
     prompts, drafts = runs[0]

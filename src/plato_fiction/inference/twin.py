@@ -13,6 +13,8 @@ from .attention import ATTENTION
 
 #: Packing copies the weights, so a larger model does without.
 MAX_PACKED_BYTES = 4 * 2**30
+#: Parts of a block that it calls and never looks into.
+_ONLY_CALLED = ("self_attn", "attn", "attention", "mlp", "act_fn", "act")
 
 
 class PackedLinear(nn.Module):
@@ -30,13 +32,22 @@ class PackedLinear(nn.Module):
     __call__ = forward  # There are no hooks, and looking for them is a measurable part of a step.
 
 
-class FusedRMSNorm(nn.Module):
+class LeanRMSNorm(nn.Module):
+    """RMSNorm in fewer operations: one kernel on a GPU, and x * sqrt(n) / hypot(|x|, sqrt(n * epsilon)) on a CPU."""
+
     def __init__(self, norm: Any) -> None:
         super().__init__()
-        self.arguments = (norm.weight.shape, norm.weight, norm.variance_epsilon)
+        weight = norm.weight.detach()
+        self.arguments = (weight.shape, weight, norm.variance_epsilon)
+        self.gain = weight.float() * len(weight) ** 0.5
+        self.floor = self.gain.new_tensor((len(weight) * norm.variance_epsilon) ** 0.5)
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return torch.rms_norm(inputs, *self.arguments)
+        if not inputs.is_cpu:
+            return torch.rms_norm(inputs, *self.arguments)
+        exact = inputs.to(torch.float32, copy=True)
+        size = torch.linalg.vector_norm(exact, dim=-1, keepdim=True).hypot_(self.floor)
+        return exact.div_(size).mul_(self.gain).to(inputs.dtype)
 
     __call__ = forward
 
@@ -57,10 +68,11 @@ def make_twin(model: PlatoKForCausalLM) -> PlatoKForCausalLM:
         if pack and type(module) in (nn.Linear, Conv1D):
             return PackedLinear(module)
         if type(module).__name__.endswith("RMSNorm"):
-            return FusedRMSNorm(module)
+            return LeanRMSNorm(module)
         twin = copy.copy(module)
         twin._modules = {name: None if child is None else mirror(child) for name, child in module._modules.items()}
-        vars(twin).update(twin._modules)  # Found at once, rather than through __getattr__.
+        for name, child in twin._modules.items():  # This spares each call __getattr__ and the search for hooks.
+            vars(twin)[name] = child.forward if name in _ONLY_CALLED else child
         twin.training = False
         # A trainer's wrappers, for autocast or compilation, would call the original.
         vars(twin).pop("forward", None)
