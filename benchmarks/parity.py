@@ -53,7 +53,7 @@ def main():
         causal = ours("causal", folder)
         train, test = plain_samples(causal.train_dataset), plain_samples(causal.eval_dataset)
         batch = math.ceil(len(train) / options.steps)
-        args = SFTConfig(folder, per_device_train_batch_size=batch, gradient_checkpointing=False, **settings)
+        args = SFTConfig(folder, per_device_train_batch_size=batch, activation_checkpointing=False, **settings)
         peer = SFTTrainer(
             AutoModelForCausalLM.from_pretrained(options.base, dtype="float32"), args, train_dataset=train
         )

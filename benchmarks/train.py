@@ -31,28 +31,21 @@ BF16 = has_fast_bf16(best_device())
 LENGTH = 512
 MODES = ["full-causal", "lora-causal", "full-bidirectional", "lora-bidirectional"]
 
-GROUPED = {"train_sampling_strategy": "group_by_length"}
-PACKED = {"packing": True}
+GROUPED, PACKED = {"train_sampling_strategy": "group_by_length"}, {"packing": True}
+EAGER, FLEX = {"attention": "eager"}, {"attention": "flex_attention"}
 COMPILED = {"torch_compile": True}
 #: Settings that suit TRL, all without activation checkpointing. `split` is the number of batches in an update.
-TRL_TUNINGS = (
-    {
-        "grouped": GROUPED,
-        "packed, flex attention": PACKED | {"attention": "flex_attention"},
-        "packed, flex attention, compiled": PACKED
-        | COMPILED
-        | {"attention": "flex_attention", "pad_to_multiple_of": 8192},
-    }
-    if GPU
-    else {
-        "grouped": GROUPED | {"split": 2},
-        "grouped, eager attention": GROUPED | {"split": 2, "attention": "eager"},
-        "packed, eager attention": PACKED | {"split": 4, "attention": "eager"},
-        "packed, eager attention, compiled": PACKED
-        | COMPILED
-        | {"split": 4, "attention": "eager", "pad_to_multiple_of": LENGTH},
-    }
-)
+GPU_TUNINGS = {
+    "grouped": GROUPED,
+    "grouped, compiled": GROUPED | COMPILED,
+    "packed, flex attention, compiled": PACKED | FLEX | COMPILED | {"pad_to_multiple_of": 8192},
+}
+CPU_TUNINGS = {
+    "grouped": GROUPED | {"split": 2},
+    "grouped, eager attention": GROUPED | EAGER | {"split": 2},
+    "packed, eager attention, compiled": PACKED | EAGER | COMPILED | {"split": 4, "pad_to_multiple_of": LENGTH},
+}
+TRL_TUNINGS = GPU_TUNINGS if GPU else CPU_TUNINGS
 
 
 class Stopwatch(TrainerCallback):
@@ -123,7 +116,7 @@ def run_trl(options, mode, folder, samples, tuning):
     if tuning is None:  # Its default batch is 8.
         split = math.ceil(per_update / 8)
     else:
-        settings["gradient_checkpointing"] = False
+        settings["activation_checkpointing"] = False
         os.environ["ACCELERATE_DYNAMO_USE_REGIONAL_COMPILATION"] = "true"
     batch = math.ceil((options.rows if settings.get("packing") else per_update) / split)
     dtype = torch.bfloat16 if BF16 and lora_config(mode) else torch.float32

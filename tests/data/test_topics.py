@@ -3,7 +3,7 @@ import pytest
 from shelf import convert, jsonl, write
 
 from plato_fiction import load_sessions
-from plato_fiction.data.topics import embed, nearest, select_topic
+from plato_fiction.data.topics import embed, nearest
 
 TALKS = [
     ["Is the soup ready?", "It needs more salt and an onion."],
@@ -31,9 +31,7 @@ def test_embeddings_are_unit_vectors():
 
 @pytest.mark.parametrize("topic", ["ships and the sea", "海と船"])
 def test_a_topic_in_either_language_selects_in_both(corpus, topic):
-    selected = select_topic(load_sessions(corpus, "dialogue"), topic)
-    assert list(selected["id"]) == AT_SEA
-    assert load_sessions(corpus, "dialogue", topic=topic).to_list() == selected.to_list()
+    assert list(load_sessions(corpus, "dialogue", topic=topic)["id"]) == AT_SEA
 
 
 @pytest.mark.parametrize("budget", [0, 40])

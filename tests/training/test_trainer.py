@@ -14,6 +14,7 @@ from transformers import AutoModelForCausalLM, TrainingArguments
 from plato_fiction import InputError, PlatoKTrainer
 from plato_fiction.hardware import can_compile
 from plato_fiction.training import loss
+from plato_fiction.training.lora import embed
 
 SESSIONS = tiny.sessions(12) + tiny.sessions(12, "narration")
 IDS = torch.arange(3, 40)[None]
@@ -116,6 +117,8 @@ def test_an_adapter_gives_equal_logits_after_reloading_and_merging(tmp_path, kin
     trainer.save_model()
     ids = trainer.data_collator([trainer.train_dataset[0]])["input_ids"]
     expected = trainer.model.eval()(ids).logits
+    embeddings = trainer.model.get_input_embeddings()
+    assert torch.equal(embed(embeddings, ids), embeddings(ids))
     assert torch.equal(AutoModelForCausalLM.from_pretrained(tmp_path)(ids).logits, expected)
     AutoPeftModelForCausalLM.from_pretrained(tmp_path).merge_and_unload().save_pretrained(tmp_path / "merged")
     merged = AutoModelForCausalLM.from_pretrained(tmp_path / "merged")

@@ -3,11 +3,15 @@
 import sys
 
 from ..errors import InputError
-from . import data, training, inference, evaluation, hub  # noqa: F401, I001  (this is the order of --help)
 from .app import app
+from .output import quieten
+
+# isort: off
+from . import data, training, inference, evaluation, hub  # noqa: F401  (in the order of --help)
 
 
 def main() -> None:
+    quieten()
     try:
         app()
     except (InputError, OSError) as error:

@@ -36,7 +36,6 @@ def inspect(
     if start >= len(sessions):
         raise typer.BadParameter(f"there are only {len(sessions):,} sessions", param_hint="--start")
     nearby = sessions.select(range(start, min(len(sessions), start + max(count, 500))))
-    _quieten()
     from ..training.inspection import show_sample, show_session
 
     console = Console()
@@ -54,7 +53,6 @@ def init(
     overwrite: Overwrite = False,
 ) -> None:
     """Make an untuned PlatoK model, from a pretrained one or from scratch."""
-    _quieten()
     from .. import training
 
     training.init(out, base=base, preset=preset, corpus=corpus or [], context=context, overwrite=overwrite)
@@ -82,7 +80,6 @@ def train(
     overwrite: Overwrite = False,
 ) -> None:
     """Tune a model on books, dialogue or both. Flags override the recipe."""
-    _quieten()
     from .. import training
     from ..training.recipe import parse_settings
 
@@ -112,13 +109,3 @@ def train(
         with (console := Console()).status("Comparing it with the untuned base"):
             comparison = before_and_after(out)
         console.print(comparison)
-
-
-def _quieten() -> None:
-    """Hide the bars for reading and writing weights, which take a moment. Downloads keep theirs."""
-    from huggingface_hub.utils import are_progress_bars_disabled, enable_progress_bars
-    from transformers.utils.logging import disable_progress_bar
-
-    if not are_progress_bars_disabled():
-        disable_progress_bar()
-        enable_progress_bars()

@@ -4,18 +4,14 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import compress, islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
 from ..sessions import SYSTEM, Session
-from .options import Options
 from .sentences import split_long
 from .words import join_text
-
-if TYPE_CHECKING:
-    from datasets import Dataset
 
 DEFAULT = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
@@ -44,17 +40,6 @@ def embed(texts: Sequence[str], encoder: str = DEFAULT) -> np.ndarray:
     """One unit vector for each text, shape (texts, dimensions), so that a dot product is a cosine."""
     vectors = _load(encoder).encode(list(texts) or [""], show_progress_bar=False).astype(np.float32)[: len(texts)]
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-
-
-def select_topic(dataset: "Dataset", topic: str, *, keep: float = 0.25) -> "Dataset":
-    """The share `keep` of the sessions that is nearest to `topic`, still in reading order."""
-    Options(topic=topic, keep=keep)  # checks both
-
-    def sessions() -> Iterator[Session]:
-        for batch in dataset.with_format("arrow").iter(_CHUNK):
-            yield from batch.to_pylist()
-
-    return dataset.select(np.flatnonzero(nearest(sessions, len(dataset), topic, keep=keep)))
 
 
 def nearest(

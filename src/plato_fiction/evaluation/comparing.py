@@ -13,7 +13,7 @@ from .books import Books
 from .judge import Judge
 from .probes import build_probes, choose_contexts, language_of, language_of_sessions
 from .reading import read_contexts, read_quiz
-from .replies import check_model, collect_replies
+from .replies import collect_replies
 from .report import render_report
 from .results import FORMAT, REPLIES, REPORT, RESULTS, Json, as_json, check_free, reply_rows, summarize, to_line
 from .runs import Run
@@ -54,7 +54,7 @@ def evaluate_models(
     given = [context for path in contexts for context in read_contexts(path)]
     questions = read_quiz(quiz) if quiz else None
     for name in names:
-        check_model(name)
+        _check_model(name)
 
     runs = {name: run for name in names if (run := Run.find(name))}
     first = next(iter(runs.values()), None)
@@ -130,7 +130,7 @@ def _add_bases(names: list[str], runs: Mapping[str, Run], notes: list[str], *, a
         listed = next((other for other in names if Path(other).resolve() == Path(run.base).resolve()), None)
         if listed is None and add:
             try:
-                check_model(run.base)
+                _check_model(run.base)
                 names.append(listed := run.base)
             except InputError as error:
                 notes.append(f"The untuned base of {name} is left out. {error}")
@@ -159,3 +159,9 @@ def _save_for_card(run: Run, topic: str | None, scores: Mapping[str, Scores | No
             path.write_text(json.dumps(card, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
     except OSError as error:
         logger.warning("The results could not be saved in %s for its model card: %s", run.folder, error.strerror)
+
+
+def _check_model(name: str) -> None:
+    from ..model import load_config  # Scoring stored replies needs no model.
+
+    load_config(name)

@@ -22,7 +22,7 @@ def rating_page(folder: str | Path, *, rater: str = "anonymous") -> Any:
     try:
         import gradio as gr
     except ImportError:
-        raise InputError("rating needs gradio: pip install 'plato-fiction[web]'") from None
+        raise InputError("rating needs gradio: run pip install '.[web]' in the project's folder") from None
     tasks = make_tasks(rows, rater)
     sides = len(tasks[0].models)
 

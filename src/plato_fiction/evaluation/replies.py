@@ -1,7 +1,6 @@
 """Asking a model every probe. This step needs no judge."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,18 +8,6 @@ from .probes import Probe, Reply
 
 if TYPE_CHECKING:
     from ..inference import Chatbot
-
-
-def check_model(name: str) -> None:
-    """Refuse a model that cannot be opened, before any other has been run."""
-    from transformers.utils import find_adapter_config_file
-
-    from ..model.loading import load_config
-
-    with suppress(OSError, ValueError):  # load_config names the cause.
-        if find_adapter_config_file(name):
-            return
-    load_config(name)
 
 
 def collect_replies(

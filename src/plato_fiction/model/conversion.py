@@ -38,7 +38,7 @@ def convert(
         raise InputError(f"The tokenizer of {name} has no end-of-text token, so replies could never stop.")
     base.eval()
     vocabulary = min(len(tokenizer), base.get_input_embeddings().num_embeddings)
-    probe = torch.randint(vocabulary, (1, 12), generator=torch.Generator().manual_seed(0)).to(base.device)
+    probe = torch.randint(vocabulary, (1, 12), generator=torch.Generator().manual_seed(0), device="cpu").to(base.device)
     with torch.no_grad():
         expected = base(probe, use_cache=False).logits
 

@@ -36,7 +36,8 @@ def load_model(
 
     config = load_config(name)
     tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-    model = AutoModelForCausalLM.from_pretrained(name, dtype=dtype, trust_remote_code=False)
+    # Kernels from the Hub would be fetched at the first step on a GPU, which fails offline.
+    model = AutoModelForCausalLM.from_pretrained(name, dtype=dtype, trust_remote_code=False, use_kernels=False)
     if not isinstance(config, PlatoKConfig):
         return convert(model, tokenizer, context=context or "causal"), tokenizer
     if context not in (None, model.config.context):

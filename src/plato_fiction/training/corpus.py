@@ -1,7 +1,7 @@
 """A recipe's sessions, with some held out for validation."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,10 +10,8 @@ from datasets import Dataset, concatenate_datasets
 from xxhash import xxh3_64_intdigest
 
 from ..data import load_sessions
-from ..data.topics import select_topic
 from ..errors import InputError
 from ..sessions import Style, part_of
-from .defaults import STYLES
 from .recipe import Recipe
 
 
@@ -29,22 +27,20 @@ class Corpus:
         return concatenate_datasets(parts) if parts else None
 
 
-def read_fiction(recipe: Recipe) -> list[Dataset]:
-    """The books in each of the recipe's styles. It is an error only if no style gives a session."""
-    parts: list[Dataset] = []
-    failures = []
-    for style in (recipe.styles or STYLES) if recipe.fiction else []:
+def read_fiction(recipe: Recipe, *, topic: str | None = None) -> dict[Style, Dataset]:
+    """The books in each of the recipe's styles, or in both. It is an error only if no style gives a session."""
+    options = {"min_words": recipe.min_words, "max_turns": recipe.max_turns}
+    selection = {"topic": topic, "keep": recipe.keep} if topic and recipe.keep < 1 else {}
+    styles: Sequence[Style] = recipe.styles or ("speech", "narration")
+    parts, failures = {}, []
+    for style in styles if recipe.fiction else []:
         try:
-            part = _read(recipe, recipe.fiction, style, min_words=recipe.min_words, max_turns=recipe.max_turns)
+            parts[style] = _read(recipe, recipe.fiction, style, **options, **selection)
         except InputError as error:
             failures.append(error)
-            continue
-        if parts:  # Stored sessions pass through under every style, and the first reading has them already.
-            part = part.select(np.flatnonzero(~np.isin(_hashes(part, "id", "style"), _hashes(parts[0], "id", "style"))))
-        parts.append(part)
     if failures and not parts:
         raise failures[-1]
-    return [part for part in parts if len(part)]
+    return parts
 
 
 def read_dialogue(recipe: Recipe) -> list[Dataset]:
@@ -57,17 +53,17 @@ def _read(recipe: Recipe, paths: list[str], style: Style, **options: Any) -> Dat
 
 
 def main_language(*parts: Dataset) -> str:
-    return Counter(code for part in parts for code in part[:: max(1, len(part) // 1000)]["language"]).most_common(1)[0][
-        0
-    ]
+    codes = Counter(code for part in parts for code in part[:: len(part) // 1000 + 1]["language"])
+    return codes.most_common(1)[0][0]
 
 
-def build_corpus(recipe: Recipe, fiction: list[Dataset], dialogue: list[Dataset]) -> Corpus:
-    """Keep the fiction nearest the topic, then hold out whole books and whole conversations."""
-    if recipe.topic and recipe.keep < 1:
-        fiction = [select_topic(part, recipe.topic, keep=recipe.keep) for part in fiction]
+def build_corpus(fiction: list[Dataset], dialogue: list[Dataset], validation_share: float) -> Corpus:
+    """Hold out whole books and whole conversations."""
+    if len(fiction) > 1:  # Stored sessions pass through under every style, and must count once.
+        first, second = (_hashes(part, "id", "style") for part in fiction)
+        fiction = [fiction[0], fiction[1].select(np.flatnonzero(~np.isin(second, first)))]
     splits = [
-        hold_out(concatenate_datasets(parts), recipe.validation_share, by_book=parts is fiction)
+        hold_out(concatenate_datasets(parts), validation_share, by_book=parts is fiction)
         for parts in (fiction, dialogue)
         if parts
     ]

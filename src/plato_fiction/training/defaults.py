@@ -5,6 +5,7 @@ import math
 from typing import Any
 
 import torch
+from datasets import Dataset
 
 from ..errors import InputError
 from ..hardware import has_fast_bf16
@@ -22,9 +23,15 @@ CPU_BASE, GPU_BASE = "Qwen/Qwen2.5-0.5B-Instruct", "Qwen/Qwen2.5-1.5B-Instruct"
 
 #: Books must not cost a chat model what it can already do: it learns only from full replies, and keeps only part of
 #: the change. Any other run is ordinary fine-tuning.
-BOOKS_INTO_CHAT_MODEL = {"min_reply_words": 20, "context_turns": 3, "strength": 0.4}
-ORDINARY = {"min_reply_words": 0, "context_turns": 0, "strength": 1.0}
-STYLES: list[Style] = ["speech", "narration"]
+BOOKS_INTO_CHAT_MODEL: dict[str, Any] = {
+    "fiction_share": 0.9,
+    "min_reply_words": 20,
+    "context_turns": 2,
+    "strength": 0.3,
+}
+ORDINARY: dict[str, Any] = {"fiction_share": 0.5, "min_reply_words": 0, "context_turns": 0, "strength": 1.0}
+#: A chat model learns from speech alone, unless the books have less of it than this share of their text.
+ENOUGH_SPEECH = 0.05
 
 MAX_EPOCHS, MAX_STEPS = 3, 1000
 #: Parameters times tokens that one core gets through in about ten minutes.
@@ -45,12 +52,16 @@ def choose_base(language: str, device: torch.device) -> str:
     return wanted
 
 
-def complete(recipe: Recipe, model: PlatoKForCausalLM) -> Recipe:
+def complete(recipe: Recipe, model: PlatoKForCausalLM, books: dict[Style, Dataset]) -> Recipe:
     """Fill in how the sessions are learnt from."""
     is_chat_model = model.config.turn_format and model.config.turn_format["headers"] != SPEAKER_MARKERS
-    chosen = BOOKS_INTO_CHAT_MODEL if recipe.fiction and is_chat_model else ORDINARY
-    missing = {name: value for name, value in chosen.items() if getattr(recipe, name) is None}
-    return recipe.model_copy(update=missing | {"context": model.config.context, "styles": recipe.styles or STYLES})
+    chosen: dict[str, Any] = (BOOKS_INTO_CHAT_MODEL if books and is_chat_model else ORDINARY) | {"styles": list(books)}
+    sizes = {style: sessions.data.nbytes for style, sessions in books.items()}
+    if is_chat_model and sizes.get("speech", 0) > ENOUGH_SPEECH * sizes.get("narration", 0):
+        chosen["styles"] = ["speech"]
+    return recipe.model_copy(
+        update={key: value for key, value in chosen.items() if value != [] and getattr(recipe, key) is None}
+    )
 
 
 def training_arguments(recipe: Recipe, parameters: int, device: torch.device) -> dict[str, Any]:

@@ -4,9 +4,12 @@ import copy
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
+import torch
 from peft import LoraConfig, PeftConfig, PeftModel, get_peft_model
 from peft.tuners.lora import LoraLayer
+from peft.utils.other import TrainableTokensWrapper
 from torch import nn
 
 from ..errors import InputError
@@ -37,6 +40,25 @@ def add_adapter(model: PlatoKForCausalLM, encoder: ChatEncoder, config: PeftConf
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "fan_in_fan_out")  # peft corrects it for GPT-2 by itself.
         return get_peft_model(model, config)
+
+
+def trainable_rows(layer: Any) -> tuple[nn.Module, Any, Any]:
+    """An embedding or head without peft's wrapper, then the rows that stand in for its own and their ids, or None."""
+    if not isinstance(layer, TrainableTokensWrapper):
+        return layer, None, None
+    [adapter], tokens = layer.active_adapters, layer.token_adapter
+    rows = tokens.trainable_tokens_delta[adapter]
+    return tokens.base_layer, rows, torch.tensor(tokens.token_indices[adapter]).to(rows.device, non_blocking=True)
+
+
+def embed(embeddings: nn.Module, input_ids: torch.Tensor) -> torch.Tensor:
+    """What `embeddings` gives. peft's wrapper would copy the whole matrix and wait for the device."""
+    layer, rows, row_ids = trainable_rows(embeddings)
+    vectors = layer(input_ids)
+    if rows is None:
+        return vectors
+    is_trained, row = (input_ids[..., None] == row_ids).max(-1)
+    return torch.where(is_trained[..., None], nn.functional.embedding(row, rows).to(vectors.dtype), vectors)
 
 
 @contextmanager

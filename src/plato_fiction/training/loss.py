@@ -3,10 +3,11 @@
 from typing import Any
 
 import torch
-from peft.utils.other import TrainableTokensWrapper
 from torch import nn
 from torch.distributed.tensor import DTensor
 from torch.nn import functional as F
+
+from .lora import trainable_rows
 
 #: How many logits exist at once.
 CHUNK = {"cpu": 2**25, "cuda": 2**29}
@@ -14,11 +15,7 @@ CHUNK = {"cpu": 2**25, "cuda": 2**29}
 
 def head_cross_entropy(hidden: torch.Tensor, head: nn.Module, targets: torch.Tensor) -> tuple[torch.Tensor, ...]:
     """The summed loss of (n, width) states against (n,) targets, and each one's loss, which has no gradient."""
-    layer, rows, row_ids = head, None, None
-    if isinstance(head, TrainableTokensWrapper):  # Only a few rows train: the rest need no gradient.
-        [adapter], tokens = head.active_adapters, head.token_adapter
-        layer, rows = tokens.base_layer, tokens.trainable_tokens_delta[adapter]
-        row_ids = torch.tensor(tokens.token_indices[adapter]).to(hidden.device, non_blocking=True)
+    layer, rows, row_ids = trainable_rows(head)  # If only a few rows train, the rest need no gradient.
     sharded = type(layer) is nn.Linear and (isinstance(layer.weight, DTensor) or isinstance(rows, DTensor))
     if type(layer) is not nn.Linear or sharded:
         losses = F.cross_entropy(head(hidden).float(), targets, reduction="none")

@@ -37,6 +37,8 @@ def checked(args: TrainingArguments) -> TrainingArguments:
 def as_platok(model: Any, tokenizer: PreTrainedTokenizerBase | None) -> tuple[Any, PreTrainedTokenizerBase]:
     if isinstance(model, str | Path):
         return load_model(model)
+    if model.use_kernels:  # They are fetched at the first step on a GPU, and are not made for CUDA graphs.
+        model.set_use_kernels(False)
     if tokenizer is None:
         if not model.name_or_path:
             raise InputError("This model was not loaded from a folder, so pass its tokenizer as processing_class.")

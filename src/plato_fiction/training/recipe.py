@@ -53,7 +53,7 @@ class Recipe(BaseModel):
     columns: dict[Literal["text", "speaker", "turns", "conversation"], str] = {}
     validation_share: float = Field(0.05, ge=0, le=0.5)
 
-    fiction_share: float | None = Field(0.5, gt=0, lt=1)
+    fiction_share: float | None = Field(None, gt=0, lt=1)
     min_reply_words: int | None = Field(None, ge=0)
     context_turns: int | None = Field(None, ge=0)
     strength: float | None = Field(None, gt=0, le=1)

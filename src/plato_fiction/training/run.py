@@ -46,10 +46,7 @@ def train(
         KeyboardInterrupt: After Ctrl-C, once a checkpoint is saved.
     """
     out = Path(out)
-    if isinstance(recipe, Recipe):
-        plan = recipe.updated(**settings)
-    else:
-        plan = Recipe.load(recipe, **settings)
+    plan = recipe.updated(**settings) if isinstance(recipe, Recipe) else Recipe.load(recipe, **settings)
     begun = out / folder.CHECKPOINTS / folder.RECIPE
     if resume := resume and begun.is_file():
         plan = Recipe.load(begun).continued(plan)
@@ -62,10 +59,12 @@ def train(
             stack.enter_context(folder.locked(out))
 
         with ranks.main_process_first(desc="reading"):  # The other ranks then find it all in the caches.
-            fiction, dialogue = read_fiction(plan), read_dialogue(plan)
-            language = main_language(*fiction or dialogue)
+            books, dialogue = read_fiction(plan), read_dialogue(plan)
+            language = main_language(*books.values() or dialogue)
             plan, model, tokenizer = _load_base(plan, language, ranks.device)
-            corpus = build_corpus(plan, fiction, dialogue)
+            plan = defaults.complete(plan, model, books)
+            fiction = read_fiction(plan, topic=plan.topic)  # Selecting takes a while, so it waits for the checks above.
+            corpus = build_corpus(list(fiction.values()), dialogue, plan.validation_share)
             encoder = ChatEncoder(tokenizer, model.config)
             samples = Samples(
                 corpus.train,
@@ -114,7 +113,7 @@ def _load_base(
         for embeddings in (model.model.role_embeddings, model.model.type_embeddings):
             if embeddings.requires_grad_(False).weight.any():
                 raise InputError(f"{base} has trained role embeddings, which --plain would lose. Start from its base.")
-    return defaults.complete(recipe.model_copy(update={"base": base}), model), model, tokenizer
+    return recipe.model_copy(update={"base": base, "context": model.config.context}), model, tokenizer
 
 
 def _size_run(recipe: Recipe, samples: Samples, parameters: int, ranks: TrainingArguments) -> Recipe:

@@ -53,6 +53,8 @@ class RecordedBackbone:
 
     def __call__(self, embeddings: torch.Tensor, position_ids: torch.Tensor, visible: torch.Tensor) -> torch.Tensor:
         if self._replay is None:
+            # Recording happens on a stream of its own, which is what that warning is about.
+            torch.autograd.graph.set_warn_on_accumulate_grad_stream_mismatch(False)
             example = (
                 embeddings.detach().clone().requires_grad_(embeddings.requires_grad),
                 position_ids.clone(),

@@ -21,7 +21,7 @@ from ..model import ChatEncoder
 from ..sessions import Session
 from . import attention
 from .callbacks import FiniteLoss
-from .lora import add_adapter, inputs_uncast
+from .lora import add_adapter, embed, inputs_uncast
 from .loss import head_cross_entropy
 from .mixing import SourceShare, mix, shares
 from .packing import PackedCollator, PackedRows
@@ -182,7 +182,7 @@ class PlatoKTrainer(Trainer):
             if self._recorded and model.training:
                 body = self._platok.model
                 with self.accelerator.autocast():
-                    embeddings = body.add_turn_embeddings(body.get_input_embeddings()(ids), roles, types)
+                    embeddings = body.add_turn_embeddings(embed(body.get_input_embeddings(), ids), roles, types)
                     total = head_loss(self._recorded(embeddings, positions, inputs["visible"]), self._platok.lm_head)
             else:
                 options = {"use_cache": False, "head_loss": head_loss}

@@ -1,0 +1,105 @@
+"""The manual's snippets and the examples run as written, with a tiny model in place of the default base."""
+
+import json
+import re
+import runpy
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from typer.testing import CliRunner
+
+import plato_fiction
+from plato_fiction import Recipe
+from plato_fiction.cli import app
+from plato_fiction.training import defaults
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+REAL_BASE = defaults.SMALL_BASE
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture(autouse=True)
+def users_folder(tmp_path, monkeypatch, tiny_base):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    shutil.copytree(ROOT / "examples/stories/en", tmp_path / "books")
+    shutil.copy(ROOT / "examples/chats/en.jsonl", tmp_path / "chats.jsonl")
+    monkeypatch.chdir(tmp_path)
+    for name in ("SMALL_BASE", "CPU_BASE", "GPU_BASE"):
+        monkeypatch.setattr(defaults, name, str(tiny_base))
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
+def test_python_snippets_run(page, tiny_base, tiny_checkpoint):
+    for snippet in blocks(page, "python"):
+        if "OpenAI(" in snippet:  # It needs a running server, which test_server.py has.
+            continue
+        if 'out="out"' not in snippet and not Path("out").exists():
+            shutil.copytree(tiny_checkpoint, "out")
+        exec(snippet.replace(REAL_BASE, str(tiny_base)), {})
+
+
+def commands(page):
+    lines = [line for block in blocks(page, "sh") for line in block.replace("\\\n", "").splitlines()]
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("plato-fiction ")]
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/training.md"])
+def test_commands_run_in_order(page):
+    ran = [words for words in commands(ROOT / page) if words[0] != "push"]  # test_push.py has a Hub to push to.
+    for words in ran:
+        shorter = {"train": ["--max-steps", "2"], "evaluate": ["--max-new-tokens", "4"]}.get(words[0], [])
+        result = CliRunner().invoke(app, [*words, *shorter], input="Hello.\n", catch_exceptions=False)
+        assert result.exit_code == 0, (words, result.output)
+    assert len(ran) >= 3
+
+
+def test_recipes_in_the_manual_and_the_examples_load():
+    for number, text in enumerate(text for page in PAGES for text in blocks(page, "yaml")):
+        Path(f"examples/recipes/{number}.yaml").write_text(text, encoding="utf-8")
+    for path in Path("examples/recipes").iterdir():
+        assert Recipe.load(path).training == yaml.safe_load(path.read_bytes())["training"]
+
+
+@pytest.mark.parametrize("name", ["ddp", "fsdp2", "multi-node"])
+def test_accelerate_reads_the_launcher_settings(name):
+    from accelerate.commands.config.config_args import load_config_from_file
+
+    assert load_config_from_file(f"examples/accelerate/{name}.yaml").num_processes > 1
+
+
+def test_links_lead_somewhere():
+    for page in [*PAGES, ROOT / "examples/README.md"]:
+        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), (page.name, target)
+
+
+def run_example(name, monkeypatch, *words):
+    monkeypatch.setattr(sys, "argv", [name, *map(str, words)])
+    runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
+
+
+@pytest.mark.parametrize("language", ["en", "ja"])
+def test_the_demo_prints_replies_from_before_and_after(language, tiny_base, monkeypatch, capsys):
+    run_example("demo.py", monkeypatch, "--language", language, "--base", tiny_base, "--steps", 2)
+    printed = capsys.readouterr().out
+    assert printed.count("before:") == printed.count(" after:") >= 2
+    assert plato_fiction.load_model("runs/demo")[0].model.type_embeddings.weight.any()
+
+
+def test_the_study_makes_its_tables(tiny_base, monkeypatch):
+    from plato_fiction import evaluation
+
+    build_probes = evaluation.build_probes
+    monkeypatch.setattr(evaluation, "build_probes", lambda contexts: build_probes(contexts)[::40])
+    sizes = ["--steps", 1, "--tiny-steps", 1, "--seeds", 1]
+    run_example("study.py", monkeypatch, "--base", tiny_base, "--larger-base", tiny_base, *sizes)
+    results = json.loads(Path("runs/study/results.json").read_bytes())
+    assert [len(results[f"Table {number}"]) for number in (1, 3, 4)] == [7, 2, 2]
