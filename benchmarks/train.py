@@ -23,12 +23,15 @@ from datasets import Dataset, concatenate_datasets, disable_progress_bars
 from peft import LoraConfig
 from transformers import AutoModelForCausalLM, PrinterCallback, TrainerCallback, TrainingArguments
 
-from plato_fiction import PlatoKTrainer, load_model, load_sessions
+from plato_fiction import PlatoKTrainer, Recipe, load_model, load_sessions
 from plato_fiction.hardware import best_device, can_compile, has_fast_bf16
+from plato_fiction.training.defaults import training_arguments
+from plato_fiction.training.speed import keep_freed_memory
 
 GPU = best_device().type == "cuda"
 BF16 = has_fast_bf16(best_device())
-LENGTH = 512
+#: An update has as many tokens as `train` gives it.
+ROWS, LENGTH = 16 if GPU else 4, 512
 MODES = ["full-causal", "lora-causal", "full-bidirectional", "lora-bidirectional"]
 
 GROUPED, PACKED = {"train_sampling_strategy": "group_by_length"}, {"packing": True}
@@ -38,13 +41,15 @@ COMPILED = {"torch_compile": True}
 GPU_TUNINGS = {
     "grouped": GROUPED,
     "grouped, compiled": GROUPED | COMPILED,
-    "packed, flex attention, compiled": PACKED | FLEX | COMPILED | {"pad_to_multiple_of": 8192},
+    "packed, flex attention, compiled": PACKED | FLEX | COMPILED | {"pad_to_multiple_of": ROWS * LENGTH},
 }
 CPU_TUNINGS = {
     "grouped": GROUPED | {"split": 2},
     "grouped, eager attention": GROUPED | EAGER | {"split": 2},
     "packed, eager attention, compiled": PACKED | EAGER | COMPILED | {"split": 4, "pad_to_multiple_of": LENGTH},
 }
+# Our trainer stops glibc from returning freed memory. A user of TRL could do the same with environment variables.
+CPU_TUNINGS["the same, with our allocator settings"] = CPU_TUNINGS["packed, eager attention, compiled"] | {"keep": True}
 TRL_TUNINGS = GPU_TUNINGS if GPU else CPU_TUNINGS
 
 
@@ -83,9 +88,9 @@ def measure(trainer, samples):
 def run_ours(options, mode, folder):
     sessions = [load_sessions(options.fiction, "narration"), load_sessions(options.dialogue, "dialogue")]
     model, tokenizer = load_model(options.base, context=mode.split("-")[1])
-    args = TrainingArguments(
-        folder, max_steps=options.steps, per_device_train_batch_size=options.rows, **shared_arguments()
-    )
+    defaults = training_arguments(Recipe(lora=bool(lora_config(mode))), model.num_parameters(), best_device())
+    batch = {name: defaults[name] for name in ("per_device_train_batch_size", "gradient_accumulation_steps")}
+    args = TrainingArguments(folder, max_steps=options.steps, **batch, **shared_arguments())
     trainer = PlatoKTrainer(
         model,
         args,
@@ -112,13 +117,15 @@ def run_trl(options, mode, folder, samples, tuning):
 
     settings = dict(tuning or {})
     attention, split = settings.pop("attention", None), settings.pop("split", 1)
+    if settings.pop("keep", False):
+        keep_freed_memory()
     per_update = math.ceil(len(samples) / options.steps)
     if tuning is None:  # Its default batch is 8.
         split = math.ceil(per_update / 8)
     else:
         settings["activation_checkpointing"] = False
         os.environ["ACCELERATE_DYNAMO_USE_REGIONAL_COMPILATION"] = "true"
-    batch = math.ceil((options.rows if settings.get("packing") else per_update) / split)
+    batch = math.ceil((ROWS if settings.get("packing") else per_update) / split)
     dtype = torch.bfloat16 if BF16 and lora_config(mode) else torch.float32
     args = SFTConfig(
         folder,
@@ -152,7 +159,7 @@ def compare(options, mode):
     tuned = {
         name: show(f"TRL, {name}", isolated(run_trl, options, mode, samples, tuning))
         for name, tuning in TRL_TUNINGS.items()
-        if can_compile(best_device()) or "torch_compile" not in tuning
+        if options.tuning in name and (can_compile(best_device()) or "torch_compile" not in tuning)
     }
     best = max(tuned.values(), key=lambda result: result["tokens_per_second"])
     return {
@@ -173,8 +180,8 @@ def main():
     parser.add_argument("--json", type=Path)
     parser.add_argument("--base", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--modes", nargs="+", choices=MODES, default=MODES)
+    parser.add_argument("--tuning", default="", help="try only the settings of TRL whose names contain this")
     parser.add_argument("--steps", type=int, default=15 if GPU else 3, help="updates in a pass")
-    parser.add_argument("--rows", type=int, default=16 if GPU else 4, help=f"rows of {LENGTH} tokens in an update")
     options = parser.parse_args()
 
     modes = {mode: compare(options, mode) for mode in options.modes}

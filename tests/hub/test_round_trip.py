@@ -36,6 +36,7 @@ for name, lora in (("me/trainer", None), ("me/adapter", LoraConfig())):
     trainer.train()
     trainer.push_to_hub()
     note(name, trainer.model, trainer.processing_class)
+trainer.model.push_to_hub("me/peft")
 note("adapter through load_model", *load_model("me/adapter"))
 
 from plato_fiction.model import to_plain
@@ -106,6 +107,7 @@ def test_all_of_it_is_private_and_holds_no_path_token_or_training_state(trip, tm
     repos = trip[0]
     assert all(repo.private for repo in repos.values())
     assert set(repos["me/trainer"].files) == set(repos["me/method"].files) == set(repos["me/merged"].files)
+    assert set(repos["me/peft"].files) == set(repos["me/adapter"].files)
     for name, repo in repos.items():
         for file, content in repo.files.items():
             assert str(tmp_path_factory.getbasetemp()).encode() not in content, (name, file)

@@ -14,6 +14,7 @@ from plato_fiction.training.corpus import hold_out
 from plato_fiction.training.mixing import mix, shares
 from plato_fiction.training.packing import PackedRows, best_fit
 from plato_fiction.training.samples import Samples
+from plato_fiction.training.targets import Targets
 
 
 def encoder_for(context="bidirectional", template=tiny.CHATML):
@@ -70,6 +71,23 @@ def test_a_source_of_terse_replies_still_gives_its_longest():
     encoder = encoder_for()
     chats = [[("a", "hi"), ("b", "yes" + " please" * (index == 0))] for index in range(10)]
     assert labelled(encoder, samples_of(encoder, *chats, min_reply_words=20)) == ["yes please<|im_end|>"]
+
+
+@pytest.mark.parametrize(
+    ("ask", "answer"), [("Is the {} near?", "The {} is near."), ("{}は近いですか。", "{}は近いです。")]
+)
+def test_the_replies_that_take_up_the_turn_before_are_preferred(ask, answer):
+    # Words that no other session has: a run of kanji, or a number.
+    subjects = [chr(0x5000 + index) if "は" in ask else str(index) for index in range(4000)]
+    chats = [
+        make_turns([("a", ask.format(subject)), ("b", answer.format(subjects[index - bool(index % 4)]))])
+        for index, subject in enumerate(subjects)
+    ]
+    rule = Targets.fit(chats, min_words=0, responsive=0.2, sampled_every=1)
+    kept = [index for index, turns in enumerate(chats) if rule.mark(turns)[1]]
+    assert len(kept) >= 800
+    assert all(index % 4 == 0 for index in kept)
+    assert Targets.fit(chats[:100], min_words=0, responsive=0.2, sampled_every=1).mark(chats[1]) == [False, True]
 
 
 def test_marker_text_in_a_reply_is_trained_as_text():

@@ -64,4 +64,4 @@ def serve(
 
 def _require(extra: str, *modules: str) -> None:
     if missing := [name for name in modules if not find_spec(name)]:
-        raise InputError(f"This needs {', '.join(missing)}: pip install 'plato-fiction[{extra}]'")
+        raise InputError(f"This needs {', '.join(missing)}: run pip install '.[{extra}]' in the project's folder")

@@ -57,9 +57,9 @@ class Checkpoint:
             return cls(folder)
         if not read_json(folder / ADAPTER_CONFIG).get("base_model_name_or_path"):
             raise InputError(f"The adapter in {folder} does not name its base. Save the base before adding an adapter.")
-        from ..model.loading import _base_of_adapter  # Only an adapter is worth the wait for torch.
+        from ..model.loading import base_of_adapter  # Only an adapter is worth the wait for torch.
 
-        base = str(_base_of_adapter(str(folder)))
+        base = str(base_of_adapter(str(folder)))
         return cls(folder, Path(base) if Path(base).is_dir() or not is_hub_name(base) else base)
 
     @property

@@ -26,13 +26,16 @@ def load_model(
         context: "bidirectional" or "causal". By default a model reads as it was trained to, so a plain one is causal.
     """
     name = str(name_or_path)
-    if base := _base_of_adapter(name):
+    if base := base_of_adapter(name):
         from peft import PeftModel
 
         model, tokenizer = load_model(base, context=context, dtype=torch.float32)
         model = PeftModel.from_pretrained(model, name).merge_and_unload()
         model.name_or_path = ""  # These weights are stored nowhere.
-        return (model if dtype == "auto" else model.to(dtype)), tokenizer
+        if dtype != "auto":
+            for parameter in model.parameters():  # Not `model.to`, which would also round the rotary frequencies.
+                parameter.data = parameter.data.to(getattr(torch, dtype) if isinstance(dtype, str) else dtype)
+        return model, tokenizer
 
     config = load_config(name)
     tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
@@ -48,7 +51,7 @@ def load_model(
 
 def load_config(name: str) -> PreTrainedConfig:
     """Read a model's configuration and refuse what cannot work, before any weights are fetched."""
-    name = _base_of_adapter(name) or name
+    name = base_of_adapter(name) or name
     if not Path(name).is_dir() and (name.startswith((".", "/", "~")) or name.count("/") > 1):
         raise InputError(f"There is no model folder at {name}.")
     if Path(name).is_dir() and not Path(name, "config.json").is_file():
@@ -64,7 +67,8 @@ def load_config(name: str) -> PreTrainedConfig:
     return config
 
 
-def _base_of_adapter(name: str) -> str | None:
+def base_of_adapter(name: str) -> str | None:
+    """The model that an adapter loads on, or None if `name` is not an adapter."""
     try:
         if find_adapter_config_file(name) is None:
             return None

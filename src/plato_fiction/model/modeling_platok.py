@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import torch
+from huggingface_hub import HfApi
 from torch import nn
 from transformers import AutoModel, Cache, GenerationMixin, PreTrainedModel, initialization, masking_utils
 from transformers.dynamic_module_utils import custom_object_save
@@ -51,7 +52,11 @@ class PlatoKPreTrainedModel(PreTrainedModel):
             custom_object_save(self, save_directory)
 
     def push_to_hub(self, repo_id: str, *, private: bool | None = True, **kwargs: Any) -> str:
-        """Upload the model. A new repository is private unless `private=False`."""
+        """Upload the model. It goes to a public repository only with `private=False`."""
+        private, hub = private is not False, HfApi(token=kwargs.get("token"))
+        repo_id = hub.create_repo(repo_id, private=private, exist_ok=True).repo_id
+        if private and not hub.model_info(repo_id).private:
+            raise ValueError(f"{repo_id} exists and is public. Choose another name, or pass private=False.")
         return super().push_to_hub(repo_id, private=private, **kwargs)
 
     @staticmethod

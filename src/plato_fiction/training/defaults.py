@@ -25,17 +25,24 @@ CPU_BASE, GPU_BASE = "Qwen/Qwen2.5-0.5B-Instruct", "Qwen/Qwen2.5-1.5B-Instruct"
 #: the change. Any other run is ordinary fine-tuning.
 BOOKS_INTO_CHAT_MODEL: dict[str, Any] = {
     "fiction_share": 0.9,
+    "responsive_share": 0.25,
     "min_reply_words": 20,
-    "context_turns": 2,
-    "strength": 0.3,
+    "context_turns": 1,
+    "strength": 0.35,
 }
-ORDINARY: dict[str, Any] = {"fiction_share": 0.5, "min_reply_words": 0, "context_turns": 0, "strength": 1.0}
+ORDINARY: dict[str, Any] = {
+    "fiction_share": 0.5,
+    "responsive_share": 1.0,
+    "min_reply_words": 0,
+    "context_turns": 0,
+    "strength": 1.0,
+}
 #: A chat model learns from speech alone, unless the books have less of it than this share of their text.
 ENOUGH_SPEECH = 0.05
 
 MAX_EPOCHS, MAX_STEPS = 3, 1000
-#: Parameters times tokens that one core gets through in about ten minutes.
-WORK_PER_CORE = 135e6 * 250 * 600
+#: Parameters times tokens that one core gets through in about five minutes.
+WORK_PER_CORE = 135e6 * 400 * 300
 
 
 def choose_base(language: str, device: torch.device) -> str:
@@ -72,8 +79,8 @@ def training_arguments(recipe: Recipe, parameters: int, device: torch.device) ->
         spare = torch.cuda.get_device_properties(device).total_memory * 0.8 - parameters * (2 if recipe.lora else 18)
         while at_once > 1 and at_once * recipe.max_length * 3.5 * parameters ** (2 / 3) > spare:
             at_once //= 2
-    elif parameters > 3e8:
-        at_once = 1
+    else:  # A CPU is no faster for a large batch, and its activations take the memory.
+        at_once = min(rows, max(1, (512 if parameters > 3e8 else 1024) // recipe.max_length))
     steps = recipe.training.get("max_steps", -1)
     full_rate = 1e-4 if parameters < 1e9 else 2e-5
     return {
@@ -91,7 +98,7 @@ def training_arguments(recipe: Recipe, parameters: int, device: torch.device) ->
 
 
 def run_length(tokens_per_epoch: int, tokens_per_step: int, parameters: int, device: torch.device) -> int:
-    """Steps for a few epochs, but no more than a CPU takes in about ten minutes."""
+    """Steps for a few epochs, but no more than a CPU takes in about five minutes."""
     tokens: float = MAX_EPOCHS * tokens_per_epoch
     if device.type == "cpu":
         tokens = min(tokens, max(20 * tokens_per_step, torch.get_num_threads() * WORK_PER_CORE / parameters))

@@ -54,6 +54,7 @@ class Recipe(BaseModel):
     validation_share: float = Field(0.05, ge=0, le=0.5)
 
     fiction_share: float | None = Field(None, gt=0, lt=1)
+    responsive_share: float | None = Field(None, gt=0, le=1)
     min_reply_words: int | None = Field(None, ge=0)
     context_turns: int | None = Field(None, ge=0)
     strength: float | None = Field(None, gt=0, le=1)

@@ -71,6 +71,7 @@ def train(
                 encoder,
                 max_length=plan.max_length,
                 min_reply_words=plan.min_reply_words or 0,
+                responsive_share=plan.responsive_share or 1,
                 context_turns=plan.context_turns,
             )
         plan = _size_run(plan, samples, model.num_parameters(), ranks)

@@ -1,21 +1,22 @@
 """Sessions to samples. Each turn is tokenised once; a sample is a few numbers until a batch needs it."""
 
 from collections.abc import Iterator
-from itertools import compress, islice
+from itertools import islice
 from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
 from datasets import Dataset, Features, List, Value
 
-from ..data.words import count_words
 from ..errors import InputError
 from ..model import ChatEncoder
 from ..model.modeling_platok import IGNORED
-from ..sessions import ASSISTANT, SYSTEM, Turn
+from ..sessions import SYSTEM, Turn
+from .targets import Targets, spoken
 
 #: What training mixes. Narration and speech are both fiction.
 SOURCES = ("fiction", "dialogue")
+_SESSIONS_SAMPLED = 5000
 _PLAN = ("first", "first_labelled", "last", "length", "labels", "source")
 _FEATURES = Features(
     opening=List(Value("int32")),
@@ -34,7 +35,7 @@ class Sample(NamedTuple):
 
 class _Limits(NamedTuple):
     max_length: int
-    min_reply_words: list[int]  # for each source
+    targets: list[Targets]  # for each source
     context_turns: float
 
 
@@ -46,6 +47,7 @@ class Samples:
 
     Args:
         min_reply_words: Shorter replies are only context, but the longest tenth of each source always train.
+        responsive_share: Of the rest, train this share: those that take up most from the turn before.
         context_turns: The most turns before a sample's first reply. By default, as many as fit.
 
     Attributes:
@@ -62,6 +64,7 @@ class Samples:
         *,
         max_length: int,
         min_reply_words: int = 0,
+        responsive_share: float = 1,
         context_turns: int | None = None,
     ) -> None:
         if "turns" not in sessions.column_names:
@@ -71,7 +74,9 @@ class Samples:
         if self.max_length < (least := 4 * (encoder.overhead(0) + encoder.overhead(1))):
             raise InputError(f"max_length={self.max_length} leaves no room for a reply. Use at least {least}.")
         sessions = sessions.with_format(None)
-        limits = _Limits(self.max_length, _reachable(sessions, min_reply_words), context_turns or inf)
+        limits = _Limits(
+            self.max_length, _fit_targets(sessions, min_reply_words, responsive_share), context_turns or inf
+        )
         self._table = sessions.map(
             _tokenize,
             fn_kwargs={"encoder": encoder, "limits": limits},
@@ -114,34 +119,18 @@ def _source(style: str | None) -> int:
     return SOURCES.index("fiction" if style in ("narration", "speech") else "dialogue")
 
 
-def _spoken(turns: list[Turn]) -> list[Turn]:
-    return [turn for turn in turns if turn["speaker"] != SYSTEM]
-
-
-def _replies(turns: list[Turn]) -> list[bool]:
-    """Which turns can be learnt: the assistant's, or anyone's if there is none. An opening line answers nothing."""
-    has_assistant = any(turn["speaker"] == ASSISTANT for turn in turns)
-    return [
-        (position > 0 or len(turns) == 1)
-        and (turn["speaker"] == ASSISTANT or not has_assistant)
-        and bool(turn["text"].strip())
-        for position, turn in enumerate(turns)
-    ]
-
-
-def _reachable(sessions: Dataset, min_words: int) -> list[int]:
-    """For each source, `min_words`, lowered if need be so that a tenth of its replies are left."""
-    if not min_words:
-        return [0] * len(SOURCES)
-    lengths: list[list[int]] = [[] for _ in SOURCES]
-    for session in sessions.select(range(0, len(sessions), len(sessions) // 2000 + 1)):
-        turns = _spoken(session["turns"])
-        lengths[_source(session.get("style"))] += [count_words(t["text"]) for t in compress(turns, _replies(turns))]
-    return [min(min_words, sorted(own)[len(own) * 9 // 10]) if own else 0 for own in lengths]
+def _fit_targets(sessions: Dataset, min_words: int, responsive: float) -> list[Targets]:
+    if not min_words and responsive == 1:
+        return [Targets()] * len(SOURCES)
+    step = len(sessions) // _SESSIONS_SAMPLED + 1
+    sampled: list[list[list[Turn]]] = [[] for _ in SOURCES]
+    for session in sessions.select(range(0, len(sessions), step)).to_list():
+        sampled[_source(session.get("style"))].append(spoken(session["turns"]))
+    return [Targets.fit(own, min_words=min_words, responsive=responsive, sampled_every=step) for own in sampled]
 
 
 def _tokenize(batch: dict[str, list[Any]], encoder: ChatEncoder, limits: _Limits) -> dict[str, list[Any]]:
-    said = list(map(_spoken, batch["turns"]))
+    said = list(map(spoken, batch["turns"]))
     tokens = iter(encoder.encode_texts([turn["text"] for turns in said for turn in turns]))
     rows: dict[str, list[Any]] = {name: [] for name in _FEATURES}
     for all_turns, turns, style in zip(batch["turns"], said, batch.get("style") or [None] * len(said), strict=True):
@@ -152,11 +141,7 @@ def _tokenize(batch: dict[str, list[Any]], encoder: ChatEncoder, limits: _Limits
         numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
         speakers = [numbers[name] for name in names]
         source = _source(style)
-        least = limits.min_reply_words[source]
-        is_target = [
-            may_be and (not least or count_words(turn["text"]) >= least)
-            for turn, may_be in zip(turns, _replies(turns), strict=True)
-        ]
+        is_target = limits.targets[source].mark(turns)
         plans = _plan(encoder, len(opening), list(map(len, texts)), speakers, is_target, limits)
         plan = [number for sample in plans for number in (*sample, source)]
         for name, value in zip(rows, (opening if system else [], texts, speakers, is_target, plan), strict=True):

@@ -17,6 +17,7 @@ from transformers.trainer_utils import EvalLoopOutput
 
 from ..errors import InputError
 from ..hardware import best_device, has_fast_bf16
+from ..hub import push, push_model, write_card
 from ..model import ChatEncoder
 from ..sessions import Session
 from . import attention
@@ -43,6 +44,7 @@ class PlatoKTrainer(Trainer):
         max_length: The tokens in a row, and so the longest sample.
         fiction_share: Fiction's share of the supervised tokens, if there is dialogue too. None takes all as it is.
         min_reply_words: Shorter replies are only context.
+        responsive_share: Of the rest, train this share: those that take up most from the turn before.
         context_turns: The most turns before a reply that it is trained with. By default, as many as fit.
         compile: Whether to compile the model's blocks. By default, when the run is long enough to repay it.
 
@@ -63,6 +65,7 @@ class PlatoKTrainer(Trainer):
         max_length: int = 512,
         fiction_share: float | None = 0.5,
         min_reply_words: int = 0,
+        responsive_share: float = 1,
         context_turns: int | None = None,
         compile: bool | None = None,
         **kwargs: Any,
@@ -74,13 +77,19 @@ class PlatoKTrainer(Trainer):
         model, tokenizer = as_platok(model, processing_class)
         self.encoder = ChatEncoder(tokenizer, model.config)
         self.max_length = min(max_length, self.encoder.max_length)
-        self._limits = {"min_reply_words": min_reply_words, "context_turns": context_turns or 0}
+        self._limits: dict[str, Any] = {
+            "min_reply_words": min_reply_words,
+            "responsive_share": responsive_share,
+            "context_turns": context_turns or 0,
+        }
         self._platok = model.get_base_model() if isinstance(model, PeftModel) else model
         self._packs_attention = attention.supports(model.config.text_config, self.max_length)
         if peft_config is not None:
             if not model.name_or_path:  # An adapter loads only on a base that is stored somewhere.
                 store_base(model, tokenizer, args)
             model = add_adapter(model, self.encoder, peft_config)
+            # peft's own would be public, and would point the adapter at a folder on this machine.
+            model.push_to_hub = partial(push_model, model, tokenizer=tokenizer)
         for parameter in model.parameters():  # Small updates vanish in bfloat16.
             if parameter.requires_grad or not args.bf16:
                 parameter.data = parameter.data.float()
@@ -228,15 +237,11 @@ class PlatoKTrainer(Trainer):
         return output
 
     def create_model_card(self, **kwargs: Any) -> None:
-        from ..hub import write_card
-
         if self.is_world_process_zero():
             write_card(Path(self.args.output_dir))
 
     def push_to_hub(self, *args: Any, token: str | None = None, private: bool | None = None, **kwargs: Any) -> Any:
         """Upload the model and nothing else from the output folder. It is private unless asked otherwise."""
-        from ..hub import push
-
         self.save_model(_internal_call=True)
         if not self.is_world_process_zero():
             return None

@@ -6,6 +6,7 @@ max_turns: 8
 keep: 1.0
 fiction_share: 0.5
 min_reply_words: 0
+responsive_share: 1.0
 context_turns: 0
 strength: 1.0
 context: bidirectional
