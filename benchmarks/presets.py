@@ -55,7 +55,7 @@ def main():
     parser.add_argument("--fiction", required=True)
     parser.add_argument("--dialogue", required=True)
     parser.add_argument("--steps", type=int, default=10)
-    parser.add_argument("--rows", type=int, default=32)
+    parser.add_argument("--rows", type=int, default=32, help="rows of 512 tokens in an update")
     options = parser.parse_args()
 
     sessions = concatenate_datasets([load_sessions(options.fiction), load_sessions(options.dialogue, "dialogue")])

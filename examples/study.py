@@ -136,7 +136,7 @@ def main():
     parser.add_argument("--base", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--larger-base", default="HuggingFaceTB/SmolLM2-360M-Instruct")
     parser.add_argument("--steps", type=int, default=30, help="for each tuned arm")
-    parser.add_argument("--tiny-steps", type=int, default=600, help="for pre-training each tiny preset")
+    parser.add_argument("--tiny-steps", type=int, default=300, help="for pre-training each tiny preset")
     parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--tables", type=int, nargs="+", choices=[1, 3, 4], default=[1, 3, 4])
     parser.add_argument("--out", type=Path, default=Path("runs/study"))

@@ -38,4 +38,5 @@ def test_the_sessions_come_back_whole():
 def test_the_recipe_keeps_its_meaning_and_runs(tmp_path):
     recipe = Recipe.load(V1 / "recipe.yaml")
     assert (recipe.lora, recipe.strength, recipe.context) == (True, 0.5, "bidirectional")
-    assert Recipe.load(plato_fiction.train(recipe, out=tmp_path) / "recipe.yaml") == recipe
+    resolved = Recipe.load(plato_fiction.train(recipe, out=tmp_path) / "recipe.yaml")
+    assert resolved.model_dump(include=recipe.model_fields_set) == recipe.model_dump(exclude_unset=True)

@@ -12,7 +12,7 @@ def best_device() -> torch.device:
 
 
 def has_fast_bf16(device: torch.device | str) -> bool:
-    """Whether the device multiplies bfloat16 natively. Where it is emulated, it is several times slower than float32."""
+    """Whether the device multiplies bfloat16 natively. Emulated, it is several times slower than float32."""
     kind = torch.device(device).type
     if kind == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)

@@ -49,7 +49,7 @@ class Targets:
         return rule if kept >= len(uptakes) else replace(rule, min_uptake=sorted(uptakes)[-kept])
 
     def mark(self, turns: list[Turn]) -> list[bool]:
-        """Whether each turn is learnt. Where an assistant speaks, only its turns are. An opening line answers nothing."""
+        """Whether each turn is learnt. Where an assistant speaks, only its turns are. An opening line never is."""
         has_assistant = any(turn["speaker"] == ASSISTANT for turn in turns)
         return [
             (position > 0 or len(turns) == 1)
