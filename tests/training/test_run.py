@@ -133,6 +133,19 @@ def test_a_result_is_replaced_only_when_asked_and_only_by_a_whole_one(settings, 
     assert (out / "notes.txt").read_text() == "mine"
 
 
+def test_an_adapter_keeps_a_context_that_differs_from_its_converted_base(settings, tmp_path, tiny_checkpoint):
+    out = plato_fiction.train(out=tmp_path, lora=True, context="causal", **settings | {"base": tiny_checkpoint})
+    assert [load_model(path)[0].config.context for path in (out, out / "adapter")] == ["causal", "causal"]
+    with pytest.raises(InputError, match="base is inside"):
+        plato_fiction.train(out=out, overwrite=True, **settings | {"base": out})
+
+
+def test_a_run_that_failed_before_any_checkpoint_can_be_run_again(settings, tmp_path):
+    with pytest.raises(InputError, match="finite"):
+        plato_fiction.train(out=tmp_path, learning_rate=1e30, **settings)
+    assert (plato_fiction.train(out=tmp_path, **settings) / "config.json").exists()
+
+
 def test_a_folder_of_other_files_is_never_used(settings, tmp_path):
     (tmp_path / "README.md").write_text("mine")
     with pytest.raises(InputError, match="other files"):

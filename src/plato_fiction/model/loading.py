@@ -45,6 +45,7 @@ def load_model(
         return convert(model, tokenizer, context=context or "causal"), tokenizer
     if context not in (None, model.config.context):
         model.config.context = PlatoKConfig(context=context).context  # which refuses an unknown one
+        model.name_or_path = ""  # It is no longer the stored model, so an adapter must not point there.
         tokenizer.chat_template = TurnFormat(**model.config.turn_format).chat_template(context)
     return model, tokenizer
 

@@ -30,6 +30,8 @@ BOOKS_INTO_CHAT_MODEL: dict[str, Any] = {
     "context_turns": 1,
     "strength": 0.35,
 }
+#: With no dialogue beside them, books pull harder.
+BOOKS_ALONE = BOOKS_INTO_CHAT_MODEL | {"strength": 0.25}
 ORDINARY: dict[str, Any] = {
     "fiction_share": 0.5,
     "responsive_share": 1.0,
@@ -62,13 +64,12 @@ def choose_base(language: str, device: torch.device) -> str:
 def complete(recipe: Recipe, model: PlatoKForCausalLM, books: dict[Style, Dataset]) -> Recipe:
     """Fill in how the sessions are learnt from."""
     is_chat_model = model.config.turn_format and model.config.turn_format["headers"] != SPEAKER_MARKERS
-    chosen: dict[str, Any] = (BOOKS_INTO_CHAT_MODEL if books and is_chat_model else ORDINARY) | {"styles": list(books)}
+    careful = BOOKS_INTO_CHAT_MODEL if recipe.dialogue else BOOKS_ALONE
+    chosen: dict[str, Any] = (careful if books and is_chat_model else ORDINARY) | {"styles": list(books) or None}
     sizes = {style: sessions.data.nbytes for style, sessions in books.items()}
     if is_chat_model and sizes.get("speech", 0) > ENOUGH_SPEECH * sizes.get("narration", 0):
         chosen["styles"] = ["speech"]
-    return recipe.model_copy(
-        update={key: value for key, value in chosen.items() if value != [] and getattr(recipe, key) is None}
-    )
+    return recipe.model_copy(update={key: value for key, value in chosen.items() if getattr(recipe, key) is None})
 
 
 def training_arguments(recipe: Recipe, parameters: int, device: torch.device) -> dict[str, Any]:

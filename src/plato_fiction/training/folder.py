@@ -26,6 +26,8 @@ def check_free(folder: Path, *, overwrite: bool, advice: str = "") -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, not a folder.")
     held = {path.name for path in folder.glob("*")} - {_LOCK, _STAGING}
+    if (folder / CHECKPOINTS / RECIPE).is_file() and not checkpoints(folder):
+        held.remove(CHECKPOINTS)  # A run that failed before its first checkpoint has nothing to lose.
     if held and not (held & {_FINISHED, CHECKPOINTS, RECORD}):
         raise InputError(f"{folder} holds other files. Choose a new or empty folder.")
     if held and not overwrite:

@@ -54,7 +54,7 @@ def train(
     with ExitStack() as stack:
         if ranks.should_save and not resume:
             folder.check_free(out, overwrite=overwrite, advice="--resume or " * begun.is_file())
-        _check(plan)
+        _check(plan, out)
         if ranks.should_save:
             stack.enter_context(folder.locked(out))
 
@@ -83,7 +83,7 @@ def train(
     return out
 
 
-def _check(recipe: Recipe) -> None:
+def _check(recipe: Recipe, out: Path) -> None:
     if not (recipe.fiction or recipe.dialogue):
         raise InputError("There is nothing to train on. Give --fiction, --dialogue or both.")
     if recipe.plain and recipe.context == "bidirectional":
@@ -93,6 +93,8 @@ def _check(recipe: Recipe) -> None:
     for paths in filter(None, (recipe.fiction, recipe.dialogue)):
         find_sources(paths)
     if recipe.base:
+        if Path(recipe.base).resolve().is_relative_to(out.resolve()) and Path(recipe.base).is_dir():
+            raise InputError(f"The base is inside {out}, where the result would replace it. Choose another --out.")
         load_config(recipe.base)
 
 
