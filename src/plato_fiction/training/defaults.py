@@ -80,7 +80,7 @@ def training_arguments(recipe: Recipe, parameters: int, device: torch.device) ->
         spare = torch.cuda.get_device_properties(device).total_memory * 0.8 - parameters * (2 if recipe.lora else 18)
         while at_once > 1 and at_once * recipe.max_length * 3.5 * parameters ** (2 / 3) > spare:
             at_once //= 2
-    else:  # A CPU is no faster for a large batch, and its activations take the memory.
+    elif recipe.lora or parameters > 3e8:  # Here activations decide the memory, and a CPU loses little by splitting.
         at_once = min(rows, max(1, (512 if parameters > 3e8 else 1024) // recipe.max_length))
     steps = recipe.training.get("max_steps", -1)
     full_rate = 1e-4 if parameters < 1e9 else 2e-5
