@@ -25,6 +25,8 @@ from .trainer import PlatoKTrainer
 
 #: Held-out sessions of each source that the loss is measured on.
 VALIDATION = {"cpu": 16, "cuda": 256}
+#: Only their first turns count, as a few long chats would take longer than the training itself.
+VALIDATION_TURNS = 8
 
 
 def train(
@@ -138,11 +140,13 @@ def _build_trainer(
 ) -> PlatoKTrainer:
     args = _arguments(out, recipe.training)
     set_seed(args.seed)  # before LoRA draws its weights
+    held_out = corpus.validation(VALIDATION.get(args.device.type, VALIDATION["cpu"]))
+    validation = [session | {"turns": session["turns"][:VALIDATION_TURNS]} for session in held_out or []]
     trainer = PlatoKTrainer(
         model,
         args,
         train_dataset=samples,
-        eval_dataset=corpus.validation(VALIDATION.get(args.device.type, VALIDATION["cpu"])),
+        eval_dataset=validation or None,
         processing_class=tokenizer,
         peft_config=LoraConfig(r=recipe.lora_rank, lora_alpha=recipe.lora_rank) if recipe.lora else None,
         max_length=recipe.max_length,
