@@ -1,5 +1,6 @@
 """Ways to train the tiny model. Under torchrun, this saves the weights that two processes reach."""
 
+import os
 import sys
 
 import tiny
@@ -56,4 +57,5 @@ if __name__ == "__main__":
     results["fsdp"] = step_by_hand(build(out, 2, 2), [torch.distributed.get_rank()])
     if torch.distributed.get_rank() == 0:
         torch.save(results, f"{out}/weights.pt")
-    torch.distributed.destroy_process_group()
+    torch.distributed.barrier()
+    os._exit(0)  # The work is saved, and an ordinary exit sometimes aborts while threads are torn down.
