@@ -13,8 +13,8 @@ from pathlib import Path
 
 import plato_fiction
 from plato_fiction.evaluation import METRICS, build_probes, collect_replies, read_contexts, score_replies
-from plato_fiction.evaluation.results import as_json, read_rows, summarize, to_line
-from plato_fiction.files import staged
+from plato_fiction.evaluation.results import as_json, summarize
+from plato_fiction.files import read_rows, staged, write_rows
 
 HERE = Path(__file__).parent
 SHOWN = ["trigger_rate", "response_length", "coherence", "knowledge", "voice"]
@@ -41,7 +41,7 @@ class Study:
             if not path.exists():
                 rows = collect_replies(model_for(seed), probes or self.probes, samples=2, seed=seed, system=system)
                 with staged(path) as scratch:
-                    scratch.write_text("".join(map(to_line, rows)), encoding="utf-8")
+                    write_rows(scratch, rows)
             pooled += [row | {"sample": 2 * seed + row["sample"]} for row in read_rows(path)]
         return pooled
 

@@ -12,6 +12,7 @@ SOURCE = Path(plato_fiction.__file__).parent
 ORDER = [
     "errors",
     "files",
+    "outputs",
     "hardware",
     "sessions",
     "data",

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from typing import Literal, NotRequired, TypedDict
 
 Style = Literal["narration", "speech", "dialogue"]
+#: Who spoke, and what they said.
+Utterances = list[tuple[str, str]]
 
 #: The speaker of system prompts and personas. These are context, never targets.
 SYSTEM = "system"

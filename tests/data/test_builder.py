@@ -9,7 +9,7 @@ import pytest
 from shelf import JAPANESE, jsonl, plain, story, write, zipped
 
 from plato_fiction import InputError, load_sessions
-from plato_fiction.data import builder, hub
+from plato_fiction.data import builder, remote
 
 
 @pytest.fixture
@@ -122,15 +122,15 @@ def test_a_hub_dataset(monkeypatch, caplog, streaming):
     """A local repository stands in for the one on the Hub."""
     write("repository/train.jsonl", jsonl([{"dialog": ["Hi.", "Hello."]}]))
     write("repository/test.jsonl", jsonl([{"dialog": ["Held.", "Out."]}]))
-    monkeypatch.setattr(hub, "_builder", lambda name: datasets.load_dataset_builder("repository"))
+    monkeypatch.setattr(remote, "_builder", lambda name: datasets.load_dataset_builder("repository"))
     [row] = datasets.load_dataset("plato_fiction", "dialogue", data_files="ann/chats", streaming=streaming)["train"]
     assert (row["id"], row["turns"][1]["text"]) == ("ann/chats#1.0", "Hello.")
     assert "ann/chats (test)" in caplog.text
 
 
 def test_a_mistyped_path_is_not_sent_to_the_hub(books):
-    assert hub.is_dataset_name("ann/chats:default")
-    assert not any(map(hub.is_dataset_name, ["books/sea", "novels/emma.txt", "./a/b", "a/b/c", "books"]))
+    assert remote.is_dataset_name("ann/chats:default")
+    assert not any(map(remote.is_dataset_name, ["books/sea", "novels/emma.txt", "./a/b", "a/b/c", "books"]))
 
 
 @pytest.mark.parametrize(

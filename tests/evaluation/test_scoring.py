@@ -5,7 +5,7 @@ import pytest
 
 from plato_fiction import InputError
 from plato_fiction.evaluation import METRICS, Books, Judge, Scorer, build_probes, score_replies
-from plato_fiction.evaluation.modules import SCRIPTS, load_metric, metric_path
+from plato_fiction.evaluation.modules import SCRIPTS, metric_path
 from plato_fiction.evaluation.packaged import lines
 from plato_fiction.evaluation.probes import choose_contexts
 from plato_fiction.sessions import make_turns
@@ -143,6 +143,10 @@ def test_what_cannot_be_measured_is_absent(case):
     [own] = score_replies({"one": replies(case, case["talk"].get)}).values()
     assert "coherence" in own.measures
     assert not own.measures.keys() & {"trigger_rate", "voice", "copy_rate", "knowledge"}
+
+
+def load_metric(name):
+    return evaluate.load(metric_path(name))
 
 
 def test_every_metric_is_an_evaluate_module_that_agrees_with_the_scorer(case, monkeypatch):

@@ -8,10 +8,11 @@ import tiny
 import torch
 
 from plato_fiction import Chatbot
-from plato_fiction.inference.decoder import BACKBONES, Decoder, SharedDecoder, StaticDecoder, can_share_context
+from plato_fiction.inference.decoder import Decoder, SharedDecoder, StaticDecoder, can_share_context
 from plato_fiction.inference.sampling import Sampling, draw
 from plato_fiction.inference.text import decode
 from plato_fiction.inference.twin import make_twin
+from plato_fiction.model.backbones import BACKBONES
 
 CHATS = [
     [{"role": "user", "content": "hi"}],

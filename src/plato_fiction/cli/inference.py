@@ -1,11 +1,10 @@
 """`chat` and `serve`."""
 
-from importlib.util import find_spec
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from ..errors import InputError
+from ..errors import InputError, check_extra
 from .app import app
 
 Host = Annotated[str, Option(help="The address to listen on. The default is open to this machine only.")]
@@ -32,7 +31,7 @@ def chat(
     if len(models) > 1 + web:
         raise InputError("Give one model, or two with --web.")
     if web:
-        _require("web", "gradio")
+        check_extra("web", "gradio")
     from ..inference import Chatbot, terminal
     from ..inference.sampling import Sampling
 
@@ -56,12 +55,7 @@ def serve(
     port: Annotated[int, Option(min=1, max=65535, help="The port to listen on.")] = 8000,
 ) -> None:
     """Serve a model behind an OpenAI-compatible API, through `transformers serve`."""
-    _require("serve", "fastapi", "uvicorn", "openai")
+    check_extra("serve", "fastapi", "uvicorn", "openai")
     from ..inference import server
 
     server.serve(model, host=host, port=port)
-
-
-def _require(extra: str, *modules: str) -> None:
-    if missing := [name for name in modules if not find_spec(name)]:
-        raise InputError(f"This needs {', '.join(missing)}: run pip install '.[{extra}]' in the project's folder")

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from ..errors import InputError
-from ..sessions import SYSTEM, Session, make_turns, session_id
+from ..sessions import SYSTEM, Session, Utterances, make_turns, session_id
 from .books import Book, read_book, read_story, strip_invisible
 from .decoding import with_newlines
 from .dialogue import untokenize
@@ -18,8 +18,6 @@ from .sentences import split_long
 from .speech import mine_speech
 from .words import detect_language
 from .works import BookFile, Conversation, Skipped, Stored, Story, Work
-
-Utterances = list[tuple[str, str]]
 
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 

@@ -1,13 +1,12 @@
 """Writing sessions to a JSONL or Parquet file."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import cycle
 from pathlib import Path
 from typing import Any, Literal
 
 from ..errors import InputError
-from ..files import staged
+from ..files import staged, write_rows
 from ..sessions import ASSISTANT, SYSTEM, USER, Message, Session, to_messages
 from .pipeline import Conversion
 
@@ -30,7 +29,7 @@ def export(conversion: Conversion, out: Path, *, format: Format = "sessions", ov
             if suffix == ".parquet":
                 _write_parquet(rows, scratch, format)
             else:
-                _write_jsonl(rows, scratch)
+                write_rows(scratch, rows)
             _check_free(out, overwrite)  # another job may have finished first
     except OSError as error:
         raise OSError(f"cannot write {out}: {error.strerror or error}") from error
@@ -39,15 +38,6 @@ def export(conversion: Conversion, out: Path, *, format: Format = "sessions", ov
 def _check_free(out: Path, overwrite: bool) -> None:
     if out.exists() and not overwrite:
         raise InputError(f"{out} already exists; add --overwrite to replace it")
-
-
-def _write_jsonl(rows: Iterable[Mapping[str, Any]], path: Path) -> None:
-    encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
-    with path.open("w", encoding="utf-8", newline="\n") as file:
-        for row in rows:
-            # Some readers take these for line ends.
-            line = encode(row).replace("\u2028", "\\u2028").replace("\u2029", "\\u2029").replace("\x85", "\\u0085")
-            file.write(f"{line}\n")
 
 
 def _write_parquet(rows: Iterable[Mapping[str, Any]], path: Path, format: Format) -> None:

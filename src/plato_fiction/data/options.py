@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Self, get_args
 
-from ..errors import InputError
+from ..errors import InputError, check_count
 from ..sessions import Style
 
 
@@ -83,8 +83,3 @@ class Options:
     @property
     def word_limit(self) -> int:
         return self.max_words or (max(100, 3 * self.min_words) if self.style == "narration" else 600)
-
-
-def check_count(name: str, value: object) -> None:
-    if not isinstance(value, int) or isinstance(value, bool) or value < 1:
-        raise InputError(f"{name} must be a whole number of 1 or more, not {value!r}")

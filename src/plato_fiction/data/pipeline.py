@@ -13,12 +13,12 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import closing
 from itertools import chain
 
-from ..errors import InputError
+from ..errors import InputError, check_count
 from ..sessions import Session
 from .converting import Result, convert_works
 from .duplicates import Seen
 from .exclusion import WordList
-from .options import Options, check_count
+from .options import Options
 from .reading import read_source
 from .report import FileReport, explain_nothing
 from .sources import Source

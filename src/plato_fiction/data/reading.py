@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from ..errors import InputError
-from . import archives, books, hub, tables
+from . import archives, books, remote, tables
 from .dialogue import read_transcript
 from .options import Options
 from .rows import column_names, read_rows
@@ -39,7 +39,7 @@ def read_source(source: Source, options: Options, *, streaming: bool = False) ->
 
 
 def _read_dataset(source: Source, options: Options, streaming: bool) -> Iterator[Work]:
-    splits = hub.open_dataset(source.location, streaming=streaming)
+    splits = remote.open_dataset(source.location, streaming=streaming)
     chosen = min(splits, key=lambda split: (split != "train", not split.startswith("train")))
     for split, rows in splits.items():
         if split != chosen:

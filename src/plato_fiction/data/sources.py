@@ -12,7 +12,7 @@ from typing import IO
 import xxhash
 
 from ..errors import InputError
-from . import hub
+from . import remote
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -26,14 +26,14 @@ class Source:
     on_hub: bool = False
 
     def open(self) -> IO[bytes]:
-        return hub.open_url(self.location) if "://" in self.location else Path(self.location).open("rb")
+        return remote.open_url(self.location) if "://" in self.location else Path(self.location).open("rb")
 
     def version(self) -> str:
         """A string that changes when the content does."""
         if self.on_hub:
-            return hub.dataset_version(self.location)
+            return remote.dataset_version(self.location)
         if "://" in self.location:
-            return hub.url_version(self.location)
+            return remote.url_version(self.location)
         digest = xxhash.xxh3_128()
         try:
             if Path(self.location).is_file():
@@ -53,10 +53,10 @@ def find_sources(paths: Paths, base: str | os.PathLike[str] | None = None) -> li
         if not path:
             raise InputError("an empty path was given")
         if "://" in path:
-            found.update(dict.fromkeys(hub.find_urls(path), False))
+            found.update(dict.fromkeys(remote.find_urls(path), False))
         elif files := _find_local(path, Path(base or "").expanduser()):
             found.update(dict.fromkeys(files, False))
-        elif base is None and hub.is_dataset_name(path):
+        elif base is None and remote.is_dataset_name(path):
             found[path] = True
         else:
             raise InputError(f"{Path(base or '', path)}: no such file or folder")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ..sessions import Session
+from ..sessions import Session, Utterances
 
 
 @dataclass(kw_only=True)
@@ -30,7 +30,7 @@ class Story(Work):
 
 @dataclass(kw_only=True)
 class Conversation(Work):
-    utterances: list[tuple[str, str]] = field(default_factory=list)
+    utterances: Utterances = field(default_factory=list)
 
 
 @dataclass(kw_only=True)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -55,9 +56,9 @@ class Books:
             raise InputError("the books to compare the replies with are empty")
 
     @classmethod
-    def load(cls, paths: Sequence[str | Path]) -> "Books":
-        """Read files, folders or globs of fiction, as `convert` does."""
-        sessions = data.load_sessions(paths, "narration")
+    def load(cls, paths: Sequence[str | Path], **options: Any) -> "Books":
+        """Read files, folders or globs of fiction, as `convert` does with these options."""
+        sessions = data.load_sessions(paths, "narration", **options)
         language = Counter(sessions["language"]).most_common(1)[0][0]
         turns = sessions.with_format("arrow")["turns"].combine_chunks().flatten()
         return cls(turns.field("text").to_pylist(), language="ja" if language == "ja" else "en")

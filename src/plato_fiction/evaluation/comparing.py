@@ -1,13 +1,12 @@
 """The whole job of `evaluate`: the same probes for every model, then scores, then the report."""
 
-import json
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from ..data.options import check_count
-from ..errors import InputError
-from ..files import staged
+from ..errors import InputError, check_count
+from ..files import Json, json_document, staged, write_rows
+from ..outputs import EVALUATION
 from ..sessions import Message
 from .books import Books
 from .judge import Judge
@@ -15,7 +14,7 @@ from .probes import build_probes, choose_contexts, language_of, language_of_sess
 from .reading import read_contexts, read_quiz
 from .replies import collect_replies
 from .report import render_report
-from .results import FORMAT, REPLIES, REPORT, RESULTS, Json, as_json, check_free, reply_rows, summarize, to_line
+from .results import FORMAT, REPLIES, REPORT, RESULTS, as_json, check_free, reply_rows, summarize
 from .runs import Run
 from .scoring import Scorer, Scores
 
@@ -142,8 +141,8 @@ def _add_bases(names: list[str], runs: Mapping[str, Run], notes: list[str], *, a
 def _write(out: Path, results: Json, rows: list[Json]) -> None:
     # The last to be put in place is results.json, so a folder that has it is whole.
     with staged(out / RESULTS) as summary, staged(out / REPLIES) as replies, staged(out / REPORT) as report:
-        summary.write_text(json.dumps(results, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
-        replies.write_text("".join(map(to_line, rows)), encoding="utf-8")
+        summary.write_bytes(json_document(results))
+        write_rows(replies, rows)
         report.write_text(render_report(results, rows), encoding="utf-8")
 
 
@@ -155,8 +154,8 @@ def _save_for_card(run: Run, topic: str | None, scores: Mapping[str, Scores | No
         "models": [{"name": name, "metrics": as_json(own.estimates())} for name, own in found.items()],
     }
     try:
-        with staged(run.folder / "evaluation.json") as path:
-            path.write_text(json.dumps(card, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+        with staged(run.folder / EVALUATION) as path:
+            path.write_bytes(json_document(card))
     except OSError as error:
         logger.warning("The results could not be saved in %s for its model card: %s", run.folder, error.strerror)
 

@@ -28,10 +28,6 @@ def metric_path(name: str) -> str:
     return str(SCRIPTS / f"{name}.py")
 
 
-def load_metric(name: str) -> evaluate.Metric:
-    return evaluate.load(metric_path(name))
-
-
 class ReplyMetric(evaluate.Metric):
     """Returns each figure, and its 95% interval under the same name plus `_interval`."""
 

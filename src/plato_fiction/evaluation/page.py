@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
+from ..errors import check_extra
 from ..sessions import ASSISTANT, USER
 from .ratings import Task, make_tasks, read_ratings, save_rating, unrated
 from .report import refresh_report
@@ -19,10 +19,9 @@ def rating_page(folder: str | Path, *, rater: str = "anonymous") -> Any:
     folder = Path(folder)
     results, rows = read_results(folder)
     read_ratings(folder)  # A damaged file should stop the command, not the page.
-    try:
-        import gradio as gr
-    except ImportError:
-        raise InputError("rating needs gradio: run pip install '.[web]' in the project's folder") from None
+    check_extra("web", "gradio")
+    import gradio as gr
+
     tasks = make_tasks(rows, rater)
     sides = len(tasks[0].models)
 

@@ -9,9 +9,10 @@ from itertools import combinations
 from pathlib import Path
 
 from ..errors import InputError
+from ..files import Json, json_line, read_rows
 from ..sessions import Message
 from .estimates import Measure
-from .results import FORMAT, RATINGS, Json, as_json, read_rows, to_line
+from .results import FORMAT, RATINGS, as_json, check_format
 from .scoring import OUTCOMES
 
 _FIELDS = {"rater", "id", "sample", "models", "coherence", "winner"}
@@ -45,7 +46,9 @@ def make_tasks(rows: Sequence[Json], rater: str) -> list[Task]:
 
 def read_ratings(folder: Path) -> list[Json]:
     """The ratings so far. Where a rater has rated the same replies twice, the later rating stands."""
-    rows = read_rows(folder / RATINGS) if (folder / RATINGS).exists() else []
+    rows = read_rows(folder / RATINGS)
+    for row in rows:
+        check_format(row, folder / RATINGS)
     if any(not row.keys() >= _FIELDS for row in rows):
         raise InputError(f"{folder / RATINGS} is damaged: each rating needs {', '.join(sorted(_FIELDS))}")
     return list({(row["rater"], row["id"], frozenset(row["models"])): row for row in rows}.values())
@@ -59,8 +62,8 @@ def unrated(tasks: Sequence[Task], ratings: Sequence[Json], rater: str) -> list[
 def save_rating(folder: Path, task: Task, *, rater: str, coherence: Sequence[int], winner: str | None) -> None:
     """Append one rating. `winner` is a model's name, or None for a tie."""
     row = {"format": FORMAT, "rater": rater, "id": task.id, "sample": 0, "models": task.models}
-    with (folder / RATINGS).open("a", encoding="utf-8") as file:
-        file.write(to_line(row | {"coherence": list(coherence), "winner": winner}))
+    with (folder / RATINGS).open("ab") as file:
+        file.write(json_line(row | {"coherence": list(coherence), "winner": winner}))
         file.flush()
         os.fsync(file.fileno())
 

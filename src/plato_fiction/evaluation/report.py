@@ -7,10 +7,10 @@ from pathlib import Path
 
 import jinja2
 
-from ..files import staged
+from ..files import Json, staged
 from .estimates import Estimate
 from .ratings import read_ratings, summarize_ratings
-from .results import REPORT, Json, short_names
+from .results import REPORT, short_names
 from .scoring import METRICS
 
 #: Contexts of each kind whose replies are shown. The rest are in replies.jsonl.

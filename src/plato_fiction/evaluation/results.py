@@ -1,20 +1,17 @@
 """The folder that an evaluation leaves: results.json, replies.jsonl and the report made from them."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path, PurePath
-from typing import Any
 
 from ..errors import InputError
+from ..files import Json, read_json, read_rows
 from .estimates import Estimate
 from .scoring import METRICS, Scores
 from .wording import quiz_level
 
 FORMAT = 1
 RESULTS, REPLIES, REPORT, RATINGS = "results.json", "replies.jsonl", "report.html", "ratings.jsonl"
-
-Json = dict[str, Any]
 
 
 def summarize(scores: Mapping[str, Scores], baseline: str) -> list[Json]:
@@ -65,25 +62,10 @@ def read_results(folder: Path) -> tuple[Json, list[Json]]:
     """The results and the replies in a folder that `evaluate` made."""
     if not all((folder / name).is_file() for name in (RESULTS, REPLIES)):
         raise InputError(f"{folder} holds no evaluation; give the --out folder of `plato-fiction evaluate`")
-    return _parse((folder / RESULTS).read_bytes(), str(folder / RESULTS)), read_rows(folder / REPLIES)
+    check_format(results := read_json(folder / RESULTS), folder / RESULTS)
+    return results, read_rows(folder / REPLIES)
 
 
-def read_rows(path: Path) -> list[Json]:
-    lines = enumerate(path.read_bytes().splitlines(), 1)
-    return [_parse(line, f"{path}, line {number},") for number, line in lines if line.strip()]
-
-
-def _parse(data: bytes, place: str) -> Json:
-    try:
-        parsed = json.loads(data)
-    except ValueError:
-        parsed = None
-    if not isinstance(parsed, dict):
-        raise InputError(f"{place} is damaged: it is not a JSON object")
-    if parsed.get("format", FORMAT) != FORMAT:
-        raise InputError(f"{place} has format {parsed['format']!r}; upgrade plato-fiction to read it")
-    return parsed
-
-
-def to_line(row: Mapping[str, Any]) -> str:
-    return json.dumps(row, ensure_ascii=False) + "\n"
+def check_format(stored: Json, path: Path) -> None:
+    if stored.get("format", FORMAT) != FORMAT:
+        raise InputError(f"{path} has format {stored['format']!r}; upgrade plato-fiction to read it")

@@ -1,10 +1,12 @@
 """What a folder made by `train` knows about itself. It supplies the defaults of an evaluation."""
 
-import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self, cast
 
 from ..errors import InputError
+from ..files import read_json, read_rows
+from ..outputs import HELD_OUT, RECORD, run_folder
 from ..sessions import Session
 from .books import Books
 
@@ -12,32 +14,40 @@ from .books import Books
 @dataclass(frozen=True)
 class Run:
     folder: Path
-    base: str | None = None
-    topic: str | None = None
-    fiction: list[str] = field(default_factory=list)
+    base: str | None
+    language: str
+    topic: str | None
+    fiction: list[str]
+    encoding: str | None
+    text_column: str | None
 
     @classmethod
-    def find(cls, model: str | Path) -> "Run | None":
-        path = Path(model, "run.json")
-        if not path.is_file():
+    def find(cls, model: str | Path) -> Self | None:
+        folder = run_folder(Path(model))
+        if not (record := read_json(folder / RECORD)):
             return None
         try:
-            run = json.loads(path.read_text(encoding="utf-8"))
-            recipe = run.get("recipe") or {}
-            return cls(path.parent, run.get("base"), recipe.get("topic"), recipe.get("fiction") or [])
-        except (ValueError, AttributeError) as error:
-            raise InputError(f"{path} is damaged: {error}") from error
+            recipe = record.get("recipe") or {}
+            return cls(
+                folder,
+                base=record.get("base"),
+                language=(record.get("languages") or ["en"])[0],
+                topic=recipe.get("topic"),
+                fiction=recipe.get("fiction") or [],
+                encoding=recipe.get("encoding"),
+                text_column=(recipe.get("columns") or {}).get("text"),
+            )
+        except (AttributeError, LookupError, TypeError) as error:
+            raise InputError(f"{folder / RECORD} is damaged: {error}") from error
 
     def books(self) -> Books | None:
-        """The training books, unless there were none or they have moved."""
+        """The training books, read as they were for training, unless there were none or they have moved."""
+        if not self.fiction:
+            return None
         try:
-            return Books.load(self.fiction) if self.fiction else None
+            return Books.load(self.fiction, encoding=self.encoding, text_column=self.text_column)
         except InputError:
             return None
 
     def held_out(self) -> list[Session]:
-        path = self.folder / "heldout.jsonl"
-        if not path.is_file():
-            return []
-        with path.open(encoding="utf-8") as rows:
-            return [json.loads(row) for row in rows if row.strip()]
+        return cast(list[Session], read_rows(self.folder / HELD_OUT))

@@ -11,12 +11,13 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from ..errors import InputError
+from ..files import Json
 from .estimates import Estimate
 from .judge import Judge
 from .packaged import lines
 from .probes import build_probes, choose_contexts, language_of_sessions, turns_of
 from .replies import collect_replies
-from .results import Json, short_names, summarize
+from .results import short_names, summarize
 from .runs import Run
 from .scoring import METRICS, Scorer
 

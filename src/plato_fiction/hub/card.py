@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from ..errors import InputError
 from ..files import staged
+from ..outputs import EVALUATION, RECORD
 from .checkpoint import Checkpoint
 from .lineage import README, Base
 
@@ -54,7 +55,7 @@ def render(
     adapter_base: str | None = None,
     is_adapter_base: bool = False,
 ) -> str:
-    run, evaluation, config = checkpoint.record("run.json"), checkpoint.record("evaluation.json"), checkpoint.config
+    run, evaluation, config = checkpoint.record(RECORD), checkpoint.record(EVALUATION), checkpoint.config
     environment = Environment(trim_blocks=True, keep_trailing_newline=True, finalize=_as_text)
     environment.filters["number"] = _number
     template = environment.from_string((files(__package__) / "template.md.jinja").read_text(encoding="utf-8"))
@@ -90,7 +91,7 @@ def render(
             evaluation=evaluation,
         )
     except (AttributeError, LookupError, TypeError, TemplateError) as error:
-        raise InputError(f"run.json or evaluation.json of {checkpoint.folder} is damaged: {error!r}") from error
+        raise InputError(f"{RECORD} or {EVALUATION} of {checkpoint.folder} is damaged: {error!r}") from error
     return text + _seal(text)
 
 

@@ -1,18 +1,19 @@
 """What a model folder holds, and which of it may leave this machine."""
 
-import json
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from huggingface_hub.errors import HFValidationError
 from huggingface_hub.utils import validate_repo_id
 from safetensors import SafetensorError, safe_open
 
 from ..errors import InputError
+from ..files import Json, json_document, read_json
+from ..outputs import CONFIG, run_folder
 
-CONFIG, ADAPTER_CONFIG = "config.json", "adapter_config.json"
+ADAPTER_CONFIG = "adapter_config.json"
 _TOKENIZER = ["tokenizer.json", "tokenizer_config.json", "chat_template.jinja", "special_tokens_map.json"]
 _TOKENIZER += ["tokenizer.model", "added_tokens.json", "vocab.json", "merges.txt"]
 _CODE = ["configuration_platok.py", "layout_platok.py", "modeling_platok.py"]
@@ -22,17 +23,6 @@ _MODEL = [CONFIG, "generation_config.json"]
 #: Settings in which the libraries note where, or with which credentials, something was loaded.
 _PRIVATE_ENDINGS = ("_path", "_file", "_dir")
 _PRIVATE_KEYS = ("token", "use_auth_token", "hub_token", "is_local", "local_files_only")
-
-
-def read_json(path: Path) -> dict[str, Any]:
-    """The object in a JSON file, or an empty one if there is no such file."""
-    try:
-        content = json.loads(path.read_bytes()) if path.is_file() else {}
-    except ValueError as error:
-        raise InputError(f"{path} is damaged: {error}") from error
-    if not isinstance(content, dict):
-        raise InputError(f"{path} is damaged: it should hold a JSON object.")
-    return content
 
 
 def is_model_file(name: str) -> bool:
@@ -63,17 +53,15 @@ class Checkpoint:
         return cls(folder, Path(base) if Path(base).is_dir() or not is_hub_name(base) else base)
 
     @property
-    def config(self) -> dict[str, Any]:
+    def config(self) -> Json:
         return read_json((self.base if isinstance(self.base, Path) else self.folder) / CONFIG)
 
     @property
     def kind(self) -> str:
         return "adapter" if self.base else "platok" if self.config.get("model_type") == "platok" else "plain"
 
-    def record(self, name: str) -> dict[str, Any]:
-        """A record of the run. The adapter that `train` writes shares those of the merged model around it."""
-        inside_run = self.base and self.folder.resolve().name == "adapter"
-        return read_json(self.folder / name) or (read_json(self.folder.resolve().parent / name) if inside_run else {})
+    def record(self, name: str) -> Json:
+        return read_json(run_folder(self.folder) / name)
 
     def files(self) -> dict[str, Path | bytes]:
         """The files to publish, by name, once it is certain that they make a whole model."""
@@ -88,7 +76,8 @@ class Checkpoint:
         optional = [home / name for name in _TOKENIZER] + [self.folder / name for name in _MODEL if not self.base]
         paths |= {path.name: path for path in optional if path.is_file()}
         return {
-            name: as_bytes(scrubbed(read_json(path))) if name.endswith(CONFIG) else path for name, path in paths.items()
+            name: json_document(scrubbed(read_json(path))) if name.endswith(CONFIG) else path
+            for name, path in paths.items()
         }
 
     def _weights(self) -> list[str]:
@@ -109,17 +98,13 @@ def is_hub_name(name: str) -> bool:
     return "/" in name
 
 
-def scrubbed(settings: dict[str, Any]) -> dict[str, Any]:
+def scrubbed(settings: Json) -> Json:
     """Settings without local paths or credentials, at any depth."""
     return {
         key: scrubbed(value) if isinstance(value, dict) else value
         for key, value in settings.items()
         if key not in _PRIVATE_KEYS and not (key.endswith(_PRIVATE_ENDINGS) and isinstance(value, str))
     }
-
-
-def as_bytes(settings: dict[str, Any]) -> bytes:
-    return (json.dumps(settings, indent=2, ensure_ascii=False) + "\n").encode()
 
 
 def _check_whole(path: Path) -> None:

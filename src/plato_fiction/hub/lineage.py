@@ -7,7 +7,8 @@ from typing import Self
 import yaml
 from huggingface_hub import HfApi, metadata_load, try_to_load_from_cache
 
-from .checkpoint import CONFIG, Checkpoint, is_hub_name
+from ..outputs import CONFIG, RECORD
+from .checkpoint import Checkpoint, is_hub_name
 
 README = "README.md"
 _LICENCE_FIELDS = ("license", "license_name", "license_link")
@@ -24,9 +25,7 @@ class Base:
     @classmethod
     def of(cls, checkpoint: Checkpoint) -> Self:
         """Find it without the network."""
-        given = checkpoint.record("run.json").get("base") or (
-            checkpoint.base if isinstance(checkpoint.base, str) else ""
-        )
+        given = checkpoint.record(RECORD).get("base") or (checkpoint.base if isinstance(checkpoint.base, str) else "")
         converted_from = checkpoint.config.get("base_model") or ""
         if given and (given == checkpoint.base or _cached(given, CONFIG)) and not Path(given).is_dir():
             name, on_hub = given, is_hub_name(given)

@@ -13,8 +13,9 @@ from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 from huggingface_hub.utils import validate_repo_id
 
 from ..errors import InputError
+from ..files import json_document
 from .card import ADAPTER_BASE_TAG, card_to_publish, render
-from .checkpoint import ADAPTER_CONFIG, Checkpoint, as_bytes, is_model_file
+from .checkpoint import ADAPTER_CONFIG, Checkpoint, is_model_file
 from .lineage import README, Base
 
 logger = logging.getLogger(__name__)
@@ -74,7 +75,7 @@ def push(
             base_files[README] = render(local_base, base, base_repo.id, is_adapter_base=True).encode()
             pointer["revision"] = _commit(api, base_repo, base_files, message)
         if isinstance(settings := files.get(ADAPTER_CONFIG), bytes):
-            files[ADAPTER_CONFIG] = as_bytes(json.loads(settings) | pointer)
+            files[ADAPTER_CONFIG] = json_document(json.loads(settings) | pointer)
         _commit(api, repo, files, message)
     return f"{api.endpoint}/{repo.id}"
 

@@ -7,11 +7,9 @@ from collections.abc import Sequence
 import torch
 from transformers import DynamicCache
 
-from ..model import PlatoKForCausalLM
+from ..model import PlatoKForCausalLM, has_plain_attention
 from .attention import SharedCache
 
-#: Backbones whose attention is a plain softmax, and whose step never waits for the device.
-BACKBONES = ("gpt2", "gpt_neox", "llama", "mistral", "qwen2", "qwen3")
 #: Recording a step costs about as much as taking three.
 _STEPS_WORTH_RECORDING = 6
 
@@ -21,9 +19,8 @@ def can_share_context(model: PlatoKForCausalLM, length: int) -> bool:
     config = model.config.text_config
     rope = (getattr(config, "rope_parameters", None) or {}).get("rope_type", "default")
     return (
-        config.model_type in BACKBONES
+        has_plain_attention(config, length)
         and rope not in ("dynamic", "longrope")
-        and length <= (getattr(config, "sliding_window", None) or length)
         and not hasattr(model, "peft_config")  # An unmerged adapter reads the layers that a twin replaces.
         and len(set(getattr(model, "hf_device_map", {}).values())) <= 1
     )

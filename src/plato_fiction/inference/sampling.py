@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import torch
 from transformers import GenerationConfig
 
-from ..errors import InputError
+from ..errors import InputError, check_count
 from .decoder import Decoder
 
 TOP_K = 10
@@ -25,8 +25,7 @@ class Sampling:
 
     def __post_init__(self) -> None:
         for name in ("candidates", "max_new_tokens", "top_k"):
-            if not isinstance(value := getattr(self, name), int) or value < 1:
-                raise InputError(f"{name} must be a whole number of at least 1, not {value!r}.")
+            check_count(name, getattr(self, name))
         if not 0 <= self.temperature < math.inf:
             raise InputError(f"temperature must be 0 or more, not {self.temperature!r}.")
         if self.candidates > MAX_CANDIDATES or self.candidates * self.max_new_tokens > MAX_TOKENS:

@@ -2,19 +2,20 @@
 
 from transformers import AutoConfig, AutoModel, AutoModelForCausalLM
 
+from .backbones import has_plain_attention
 from .configuration_platok import PlatoKConfig
 from .conversion import convert, to_plain
 from .encoder import ChatEncoder
-from .loading import BASE_FOLDER, load_config, load_model
+from .loading import load_config, load_model
 from .modeling_platok import PlatoKForCausalLM, PlatoKModel
 
 __all__ = [
-    "BASE_FOLDER",
     "ChatEncoder",
     "PlatoKConfig",
     "PlatoKForCausalLM",
     "PlatoKModel",
     "convert",
+    "has_plain_attention",
     "load_config",
     "load_model",
     "to_plain",

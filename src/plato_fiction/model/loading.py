@@ -8,13 +8,11 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_N
 from transformers.utils import find_adapter_config_file
 
 from ..errors import InputError
+from ..outputs import BASE, CONFIG
 from .configuration_platok import PlatoKConfig
 from .conversion import convert
 from .modeling_platok import PlatoKForCausalLM
 from .turn_format import TurnFormat
-
-#: The folder, beside an adapter or inside the same output folder, that holds the converted model it was trained on.
-BASE_FOLDER = "base"
 
 
 def load_model(
@@ -55,8 +53,8 @@ def load_config(name: str) -> PreTrainedConfig:
     name = base_of_adapter(name) or name
     if not Path(name).is_dir() and (name.startswith((".", "/", "~")) or name.count("/") > 1):
         raise InputError(f"There is no model folder at {name}.")
-    if Path(name).is_dir() and not Path(name, "config.json").is_file():
-        raise InputError(f"{name} holds no finished model: config.json is missing.")
+    if Path(name).is_dir() and not Path(name, CONFIG).is_file():
+        raise InputError(f"{name} holds no finished model: {CONFIG} is missing.")
     try:
         config = AutoConfig.from_pretrained(name, trust_remote_code=False)
     except (OSError, ValueError) as error:
@@ -79,8 +77,8 @@ def base_of_adapter(name: str) -> str | None:
 
     recorded = PeftConfig.from_pretrained(name).base_model_name_or_path
     # An output folder that has been moved still holds its base, but the path recorded in the adapter is stale.
-    if Path(recorded).is_absolute() and Path(recorded).name == BASE_FOLDER and not Path(recorded).is_dir():
+    if Path(recorded).is_absolute() and Path(recorded).name == BASE and not Path(recorded).is_dir():
         here = Path(name).resolve()
-        nearby = (folder / BASE_FOLDER for folder in (here, *here.parents[:2]))
+        nearby = (folder / BASE for folder in (here, *here.parents[:2]))
         return next((str(folder) for folder in nearby if folder.is_dir()), recorded)
     return recorded

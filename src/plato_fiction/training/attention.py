@@ -13,9 +13,9 @@ from torch.nn import functional as F
 from torch.nn.attention.flex_attention import BlockMask, create_block_mask, flex_attention
 from transformers import AttentionInterface, PreTrainedConfig
 
+from ..model import has_plain_attention
+
 NAME = "platok_packed"
-#: Backbones whose attention is known to be nothing but a masked softmax.
-BACKBONES = ("gpt2", "gpt_neox", "llama", "mistral", "qwen2", "qwen3")
 #: On a CPU, this many queries share one list of keys. Rows are a multiple of it.
 TILE = 64
 
@@ -27,9 +27,8 @@ class Tiles(NamedTuple):
 
 
 def supports(config: PreTrainedConfig, length: int) -> bool:
-    window = getattr(config, "sliding_window", None) or length
     dropout = getattr(config, "attention_dropout", 0) or getattr(config, "attn_pdrop", 0)
-    return config.model_type in BACKBONES and window >= length and not dropout
+    return has_plain_attention(config, length) and not dropout
 
 
 @contextmanager

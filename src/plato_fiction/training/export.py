@@ -1,6 +1,5 @@
 """From a finished trainer to a folder that loads by itself."""
 
-import json
 from contextlib import nullcontext
 from dataclasses import asdict
 from importlib.metadata import version
@@ -9,17 +8,19 @@ from typing import Any
 
 from peft import PeftConfig
 
+from ..files import json_document, write_rows
 from ..hub import write_card
-from ..model import BASE_FOLDER, load_model, to_plain
+from ..model import load_model, to_plain
+from ..outputs import ADAPTER, BASE, CURVE, HELD_OUT, RECIPE, RECORD
 from .corpus import Corpus
 from .curve import draw_losses
-from .folder import ADAPTER, RECIPE, RECORD, remove, staging
+from .folder import remove, staging
 from .recipe import FORMAT_VERSION, Recipe
 from .trainer import PlatoKTrainer
 
 LIBRARIES = ("torch", "transformers", "datasets", "accelerate", "peft")
 #: Held-out sessions kept from each source, for `evaluate`.
-HELD_OUT = 1000
+SESSIONS_KEPT = 1000
 
 
 def export(trainer: PlatoKTrainer, recipe: Recipe, corpus: Corpus, facts: dict[str, Any], out: Path) -> None:
@@ -30,7 +31,7 @@ def export(trainer: PlatoKTrainer, recipe: Recipe, corpus: Corpus, facts: dict[s
         if trainer.args.should_save:
             (weights / "training_args.bin").unlink()  # A pickle of local paths. The recipe says the same.
             if weights != area:
-                _write_merged(recipe, weights, Path(trainer.args.output_dir, BASE_FOLDER), out)
+                _write_merged(recipe, weights, Path(trainer.args.output_dir, BASE), out)
             _write_record(trainer, recipe, corpus, facts, area)
     trainer.accelerator.wait_for_everyone()
 
@@ -45,8 +46,8 @@ def _write_merged(recipe: Recipe, weights: Path, converted_base: Path, out: Path
         return
     adapter = PeftConfig.from_pretrained(weights)
     if Path(adapter.base_model_name_or_path) == converted_base.resolve():
-        converted_base.replace(area / BASE_FOLDER)
-        adapter.base_model_name_or_path = str((out / BASE_FOLDER).resolve())
+        converted_base.replace(area / BASE)
+        adapter.base_model_name_or_path = str((out / BASE).resolve())
         adapter.save_pretrained(weights)
     write_card(weights)
 
@@ -63,10 +64,9 @@ def _write_record(trainer: PlatoKTrainer, recipe: Recipe, corpus: Corpus, facts:
         **facts,
         "versions": {"plato-fiction": __version__} | {name: version(name) for name in LIBRARIES},
     }
-    (folder / RECORD).write_text(json.dumps(record, indent=2, ensure_ascii=False), encoding="utf-8")
+    (folder / RECORD).write_bytes(json_document(record))
     recipe.save(folder / RECIPE)
-    draw_losses(trainer.state.log_history, folder / "loss.svg")
-    if (held_out := corpus.validation(HELD_OUT)) is not None:
-        lines = (json.dumps(session, ensure_ascii=False) + "\n" for session in held_out)
-        (folder / "heldout.jsonl").write_text("".join(lines), encoding="utf-8")
+    draw_losses(trainer.state.log_history, folder / CURVE)
+    if (held_out := corpus.validation(SESSIONS_KEPT)) is not None:
+        write_rows(folder / HELD_OUT, held_out)
     write_card(folder)

@@ -10,7 +10,8 @@ from peft import PeftModel
 from transformers import AutoTokenizer, PreTrainedTokenizerBase, TrainingArguments
 
 from ..errors import InputError
-from ..model import BASE_FOLDER, PlatoKForCausalLM, convert, load_model
+from ..model import PlatoKForCausalLM, convert, load_model
+from ..outputs import BASE
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +50,7 @@ def as_platok(model: Any, tokenizer: PreTrainedTokenizerBase | None) -> tuple[An
 
 
 def store_base(model: PlatoKForCausalLM, tokenizer: PreTrainedTokenizerBase, args: TrainingArguments) -> None:
-    folder = Path(args.output_dir, BASE_FOLDER).resolve()
+    folder = Path(args.output_dir, BASE).resolve()
     if args.should_save:
         model.save_pretrained(folder)
         tokenizer.save_pretrained(folder)

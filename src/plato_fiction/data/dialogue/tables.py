@@ -8,13 +8,13 @@ from itertools import groupby
 from typing import Any
 
 from ...errors import InputError
-from ...sessions import ASSISTANT, SYSTEM, USER
+from ...sessions import ASSISTANT, SYSTEM, USER, Utterances
 from ..tables import BadRow, Rows, column_key
 from ..tags import check_tags, row_tags
 from ..works import Conversation, Skipped, Work
 from .columns import PAIRS, Columns, Names, first_value, present
 from .knover import read_knover
-from .turns import Utterances, read_turns, text_of
+from .turns import read_turns, text_of
 
 
 def read_conversations(file: str, example: Any, rows: Rows, columns: Columns) -> Iterator[Work]:

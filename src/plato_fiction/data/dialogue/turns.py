@@ -3,10 +3,8 @@
 from typing import Any
 
 from ...errors import InputError
-from ...sessions import ASSISTANT, SYSTEM, USER
+from ...sessions import ASSISTANT, SYSTEM, USER, Utterances
 from .columns import Columns, first_value, present
-
-Utterances = list[tuple[str, str]]
 
 #: The speakers of a corpus that names none.
 UNNAMED = ("A", "B")
