@@ -10,6 +10,7 @@ import plato_fiction
 
 SOURCE = Path(plato_fiction.__file__).parent
 ORDER = [
+    "lazy",
     "errors",
     "files",
     "outputs",

@@ -4,11 +4,12 @@ Importing this package registers the PlatoK model with transformers and the `pla
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from wrapt import register_post_import_hook
 
 from .errors import InputError
+from .lazy import exports
 
 if TYPE_CHECKING:
     from .data import load_sessions
@@ -30,26 +31,13 @@ __all__ = [
     "load_sessions",
     "train",
 ]
-
-_HOMES = {
-    "Chatbot": "inference",
-    "PlatoKConfig": "model",
-    "PlatoKForCausalLM": "model",
-    "PlatoKModel": "model",
-    "PlatoKTrainer": "training",
-    "load_model": "model",
-    "load_sessions": "data",
-    "Recipe": "training",
-    "init": "training",
-    "train": "training",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
-
+__getattr__ = exports(
+    __name__,
+    load_sessions="data",
+    **dict.fromkeys(["PlatoKConfig", "PlatoKForCausalLM", "PlatoKModel", "load_model"], "model"),
+    **dict.fromkeys(["PlatoKTrainer", "Recipe", "init", "train"], "training"),
+    Chatbot="inference",
+)
 
 # Each module registers itself when imported. Waiting for its library keeps torch out of `convert` and `--help`.
 register_post_import_hook(lambda _: import_module(".model", __name__), "transformers")

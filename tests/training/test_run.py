@@ -117,7 +117,7 @@ def test_a_result_is_replaced_only_when_asked_and_only_by_a_whole_one(settings, 
     (out / "notes.txt").write_text("mine")
     with pytest.raises(InputError, match="already holds a result"):
         plato_fiction.train(out=out, **settings)
-    with folder.locked(out), pytest.raises(InputError, match="Another job"):
+    with folder.claimed(out, overwrite=True), pytest.raises(InputError, match="Another job"):
         plato_fiction.train(out=out, overwrite=True, **settings)
 
     def disk_full(*_):

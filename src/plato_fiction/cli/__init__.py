@@ -1,5 +1,7 @@
 """The command line. It parses and calls; heavy libraries are imported inside the commands."""
 
+import atexit
+import gc
 import sys
 
 from ..errors import InputError
@@ -11,6 +13,9 @@ from . import data, training, inference, evaluation, hub  # noqa: F401  (in the 
 
 
 def main() -> None:
+    # Importing torch makes a million lasting objects, and searching them for garbage takes a fifth of the time.
+    gc.set_threshold(20_000, 10, 100)
+    atexit.register(gc.freeze)
     quieten()
     try:
         app()

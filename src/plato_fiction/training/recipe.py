@@ -142,6 +142,8 @@ def _sort(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def _argument(key: str, value: Any) -> Any:
+    if key in ("max_steps", "seed") and type(value) is int:  # The command's own flags need not wait for torch.
+        return value
     from transformers import TrainingArguments
 
     fields: dict[str, Any] = {field.name: field for field in dataclasses.fields(TrainingArguments) if field.init}

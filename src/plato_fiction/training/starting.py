@@ -32,8 +32,7 @@ def init(
     if bool(base) == bool(preset) or bool(preset) != bool(corpus):
         raise InputError("Give either --base MODEL, or --preset NAME with --corpus PATH.")
     out = Path(out)
-    folder.check_free(out, overwrite=overwrite)
-    with folder.locked(out):
+    with folder.claimed(out, overwrite=overwrite):
         if base:
             model, tokenizer = load_model(base, context=context)
         else:
