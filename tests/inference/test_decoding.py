@@ -66,6 +66,22 @@ def test_every_decoder_gives_the_models_own_probabilities_as_replies_finish(back
             assert others[index].log_probability == pytest.approx(draft.log_probability, abs=1e-3)
 
 
+@pytest.mark.parametrize("context", ["bidirectional", "causal"])
+@pytest.mark.parametrize("backbone", [*BACKBONES, "gemma3_text"])
+def test_a_repeated_prompt_and_a_common_opening_are_read_once_and_change_nothing(backbone, context):
+    model, tokenizer = tiny.model(backbone, context=context)
+    bot, read = Chatbot(model, tokenizer), []
+    model.get_input_embeddings().register_forward_hook(lambda _, ids, __: read.append(ids[0].shape))
+    chats = [*CHATS, *CHATS]
+    options = {"system": "the ship sails at dawn " * 10, "max_new_tokens": 6, "temperature": 0}
+    together = bot.candidates(chats, **options)
+    shares_opening = context == "causal" and backbone in BACKBONES
+    assert [rows for rows, length in read if length > 1] == [1] * shares_opening + [len(CHATS)]
+    for chat, [candidate] in zip(chats, together, strict=True):
+        [[alone]] = bot.candidates([chat], **options)
+        assert (candidate.text, candidate.score) == (alone.text, pytest.approx(alone.score, abs=1e-4))
+
+
 @pytest.mark.parametrize(
     ("backbone", "options", "shares"),
     [

@@ -11,27 +11,28 @@ from .sampling import Sampling
 #: What one batch may take besides the weights: bytes on a CPU, and a share of the memory of a GPU.
 CPU_BYTES = 2**30
 GPU_SHARE = 1 / 32
-#: A CPU pays for every padded token, so there a prompt joins a batch only if it is nearly as long as the longest.
-_MAX_CPU_PADDING = 48
+#: A CPU pays for every padded token, and for each step of a further batch about as much as for this many.
+_CPU_STEP_TOKENS = 16
 
 
 def batches(model: PlatoKForCausalLM, lengths: Sequence[int], sampling: Sampling, limit: int) -> Iterator[list[int]]:
     """Yield indices into `lengths`, longest prompts first. Prompt and reply together never exceed `limit` tokens."""
     on_gpu = model.device.type == "cuda"
     budget = torch.cuda.get_device_properties(model.device).total_memory * GPU_SHARE if on_gpu else CPU_BYTES
-    padding = limit if on_gpu else _MAX_CPU_PADDING
     batch: list[int] = []
+    padding = 0
     for index in sorted(range(len(lengths)), key=lambda index: -lengths[index]):
         if batch:
             longest = lengths[batch[0]]
             steps = sampling.steps(limit - longest)
+            padding += longest - lengths[index]
             if (
                 (len(batch) + 1) * _bytes_needed(model, longest, steps, sampling.candidates) > budget
-                or longest - lengths[index] > padding
+                or (not on_gpu and padding > _CPU_STEP_TOKENS * steps)
                 or sampling.steps(limit - lengths[index]) != steps
             ):
                 yield batch
-                batch = []
+                batch, padding = [], 0
         batch.append(index)
     if batch:
         yield batch

@@ -1,7 +1,7 @@
 """Conversations in, ranked replies out."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -69,6 +69,7 @@ class Chatbot:
         system: str | None = None,
         top_k: int = TOP_K,
         temperature: float = 1.0,
+        progress: Callable[[int], object] | None = None,
     ) -> list[list[Candidate]]:
         """Draw replies to each conversation, and return them best first.
 
@@ -77,6 +78,7 @@ class Chatbot:
             seed: The same seed gives the same replies. None gives new ones each time.
             system: A system prompt, put before any that a conversation has.
             temperature: 0 always takes the likeliest token.
+            progress: Called after each batch with the number of conversations answered so far.
         """
         sampling = Sampling(candidates=candidates, max_new_tokens=max_new_tokens, top_k=top_k, temperature=temperature)
         if isinstance(conversations, str):
@@ -84,11 +86,15 @@ class Chatbot:
         chats = [checked(conversation, system) for conversation in conversations]
         prompts = [encode(self.encoder, chat, max_new_tokens) for chat in chats]
         ranked: list[list[Candidate]] = [[] for _ in chats]
+        done = 0
         for batch in batches(self.model, [len(prompt) for prompt in prompts], sampling, self.encoder.max_length):
             [drafts] = deque(self._draw({index: prompts[index] for index in batch}, sampling, seed), maxlen=1)
             for row, index in enumerate(batch):
                 drawn = [self._candidate(draft) for draft in drafts[row * candidates : (row + 1) * candidates]]
                 ranked[index] = self._rank(drawn, chats[index])
+            done += len(batch)
+            if progress:
+                progress(done)
         return ranked
 
     def stream(

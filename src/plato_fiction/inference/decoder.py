@@ -3,15 +3,19 @@
 import functools
 import math
 from collections.abc import Sequence
+from itertools import takewhile
 
 import torch
 from transformers import DynamicCache
 
 from ..model import PlatoKForCausalLM, has_plain_attention
+from ..model.layout_platok import read_turns
 from .attention import SharedCache
 
 #: Recording a step costs about as much as taking three.
 _STEPS_WORTH_RECORDING = 6
+#: Reading a common opening by itself takes one more pass through the model.
+_TOKENS_WORTH_A_PASS = 64
 
 
 def can_share_context(model: PlatoKForCausalLM, length: int) -> bool:
@@ -34,16 +38,36 @@ class Decoder:
 
     def __init__(self, model: PlatoKForCausalLM, prompts: Sequence[list[int]]) -> None:
         self.model = model
-        longest = max(map(len, prompts))
-        ids = torch.tensor([[0] * (longest - len(prompt)) + prompt for prompt in prompts], device=model.device)
-        lengths = torch.tensor([len(prompt) for prompt in prompts], device=model.device)
-        positions = torch.arange(longest, device=model.device) - (longest - lengths[:, None])
-        self.attended = positions >= 0
+        places = {prompt: place for place, prompt in enumerate(dict.fromkeys(map(tuple, prompts)))}
         # A plain cache keeps what a sliding window would drop; the mask still applies the window.
         self.cache = DynamicCache()
-        output = model(ids, self.attended, positions.clamp(min=0), self.cache, logits_to_keep=1, use_cache=True)
+        logits, attended = self._read(list(places))
+        rows = torch.tensor([places[tuple(prompt)] for prompt in prompts], device=model.device)
+        if len(places) < len(prompts):
+            self.cache.batch_select_indices(rows)
+        self.attended = attended[rows]
         #: (conversations, 1, vocabulary), for the first token of every candidate.
-        self.first_logits: torch.Tensor = output.logits
+        self.first_logits = logits[rows]
+
+    def _read(self, prompts: list[tuple[int, ...]]) -> tuple[torch.Tensor, torch.Tensor]:
+        """Fill the cache. Return each prompt's last logits, and which of the cache's slots are not padding."""
+        model, longest = self.model, max(map(len, prompts))
+        ids = torch.tensor([(0,) * (longest - len(prompt)) + prompt for prompt in prompts], device=model.device)
+        lengths = torch.tensor([len(prompt) for prompt in prompts], device=model.device)
+        positions = torch.arange(longest, device=model.device) - (longest - lengths[:, None])
+        roles, types = read_turns(model.config, ids, (positions >= 0).long())
+        options = {"cache": self.cache, "logits_to_keep": 1, "use_cache": True}
+        if start := self._common_opening(prompts):
+            model(ids.new_tensor([prompts[0][:start]]), **options)
+            self.cache.batch_repeat_interleave(len(prompts))
+        attended = positions >= start  # The padding lies between the opening and the rest.
+        attended[:, :start] = True
+        options |= {"role_ids": roles[:, start:], "token_type_ids": types[:, start:]}
+        return model(ids[:, start:], attended, positions[:, start:].clamp(min=0), **options).logits, attended
+
+    def _common_opening(self, prompts: list[tuple[int, ...]]) -> int:
+        """How many of the first tokens, such as a system prompt, to read once for all the prompts."""
+        return 0  # A sliding window would count the padding after them.
 
     def branch(self, candidates: int, steps: int) -> None:
         """Prepare for `steps` more tokens in each of `candidates` replies to every prompt."""
@@ -69,6 +93,14 @@ class Decoder:
 
 class SharedDecoder(Decoder):
     """Keeps one copy of each prompt's cache. It takes a model whose attention implementation is `ATTENTION`."""
+
+    def _common_opening(self, prompts: list[tuple[int, ...]]) -> int:
+        size = sum(1 for _ in takewhile(lambda tokens: len(set(tokens)) == 1, zip(*prompts, strict=False)))
+        size = min(size, min(map(len, prompts)) - 1)
+        # In a bidirectional context, the opening depends on what follows it.
+        return (
+            size if self.model.config.context == "causal" and size * (len(prompts) - 1) >= _TOKENS_WORTH_A_PASS else 0
+        )
 
     def branch(self, candidates: int, steps: int) -> None:
         heads = self.model.config.text_config.num_attention_heads
