@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from ..errors import InputError, check_count
@@ -70,8 +71,9 @@ def evaluate_models(
     out.mkdir(parents=True, exist_ok=True)
     scores = {}
     for number, name in enumerate(names, 1):
-        progress(f"{name} ({number} of {len(names)}): drawing {len(probes) * samples:,} replies")
-        scores[name] = scorer.score(collect_replies(name, probes, seed=seed, system=system, **settings))
+        say = partial(_say_drawn, progress, f"{name} ({number} of {len(names)})", len(probes) * samples)
+        say(0)
+        scores[name] = scorer.score(collect_replies(name, probes, seed=seed, system=system, progress=say, **settings))
 
     baseline = next(iter(bases.values()), names[0])
     results = {
@@ -91,6 +93,10 @@ def evaluate_models(
         for name, run in runs.items():
             _save_for_card(run, topic, {"base": scores.get(bases.get(name, "")), "tuned": scores[name]})
     return results
+
+
+def _say_drawn(progress: Callable[[str], object], model: str, wanted: int, drawn: int) -> None:
+    progress(f"{model}: {drawn:,} of {wanted:,} replies")
 
 
 def _check_request(names: list[str], topic: str | None, counts: Mapping[str, int]) -> None:

@@ -1,6 +1,6 @@
 """Asking a model every probe. This step needs no judge."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +19,7 @@ def collect_replies(
     system: str | None = None,
     max_new_tokens: int = 64,
     candidates: int = 1,
+    progress: Callable[[int], object] | None = None,
 ) -> list[Reply]:
     """Draw `samples` independent replies to each probe, each the best of `candidates`. The rows are plain JSON."""
     if isinstance(model, str | Path):
@@ -32,6 +33,7 @@ def collect_replies(
         max_new_tokens=max_new_tokens,
         seed=seed,
         system=system,
+        progress=progress,
     )
     return [
         {**probe, "sample": sample, "reply": ranked[0].text, "finished": ranked[0].finished}

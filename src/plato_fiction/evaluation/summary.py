@@ -3,29 +3,29 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Group
 from rich.table import Column, Table
 from rich.text import Text
 
+from ..data.words import count_words
 from ..errors import InputError
 from ..files import Json
+from ..sessions import Session
 from .estimates import Estimate
-from .judge import Judge
+from .judge import ENCODERS, Judge
 from .packaged import lines
-from .probes import build_probes, choose_contexts, language_of_sessions, turns_of
+from .probes import HELD_OUT_TURNS, build_probes, choose_contexts, turns_of
 from .replies import collect_replies
 from .results import short_names, summarize
 from .runs import Run
 from .scoring import METRICS, Scorer
 
-if TYPE_CHECKING:
-    from ..inference import Chatbot
-
 #: The closing comparison is kept small: contexts, quiz questions, and replies shown.
 CONTEXTS, QUESTIONS, SHOWN = 40, 20, 2
+#: A character's long speech is slow for the models to read, and fills the screen.
+CONTEXT_WORDS = 100
 _HEADLINE = ("trigger_rate", "response_length", "coherence", "knowledge", "voice", "narration_rate", "stop_rate")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
 
@@ -58,18 +58,17 @@ def _cell(model: Json, name: str, gap: str) -> Text:
     return cell.append(f"{gap}({low} to {high})", "dim")
 
 
-def before_and_after(
-    folder: str | Path, *, base: "Chatbot | str | Path | None" = None, tuned: "Chatbot | None" = None
-) -> Group:
+def before_and_after(folder: str | Path) -> Group:
     """A short table of a folder made by `train` against its untuned base, and a few replies, for rich to print.
 
-    `base` and `tuned` save loading models that are at hand. If the judge cannot be loaded, its rows are left out.
+    If the judge cannot be loaded, its rows are left out.
     """
     run = Run.find(folder)
-    if run is None or not (base := base or run.base):
+    if run is None or not run.base:
         raise InputError(f"{folder} does not say which model it was tuned from")
-    sessions, notes = run.held_out(), []
-    language = language_of_sessions(sessions) if sessions else "en"
+    if (language := run.language) not in ENCODERS:
+        return Group(plain("It is not compared with its base, because the metrics work only in English and Japanese."))
+    sessions, notes = [each for each in run.held_out() if each["language"] == language and _opens_briefly(each)], []
     try:
         judge = Judge(language)
     except InputError:
@@ -81,7 +80,7 @@ def before_and_after(
     probes = [probe for probe in probes if probe["kind"] == "topic"] + quiz[:: len(quiz) // QUESTIONS]
 
     scorer = Scorer(judge=judge, topic=run.topic, books=run.books())
-    models = {"before": base, "after": tuned or folder}
+    models = {"before": run.base, "after": str(folder)}
     scores = {name: scorer.score(collect_replies(model, probes)) for name, model in models.items()}
 
     replies = Table.grid(Column(), Column(overflow="fold"), padding=(0, 2))
@@ -92,3 +91,7 @@ def before_and_after(
         replies.add_row()
     notes.append(f"A first look, on {len(probes) - QUESTIONS} contexts. `plato-fiction evaluate` measures it properly.")
     return Group(replies, results_table(summarize(scores, "before"), _HEADLINE), *map(plain, notes))
+
+
+def _opens_briefly(session: Session) -> bool:
+    return sum(count_words(turn["text"]) for turn in session["turns"][:HELD_OUT_TURNS]) <= CONTEXT_WORDS
