@@ -43,8 +43,8 @@ ORDINARY: dict[str, Any] = {
 ENOUGH_SPEECH = 0.05
 
 MAX_EPOCHS, MAX_STEPS = 3, 1000
-#: Parameters times tokens that one core gets through in about five minutes.
-WORK_PER_CORE = 135e6 * 400 * 300
+#: Parameters times tokens that one core gets through in about five minutes, in bfloat16 and in float32.
+WORK_PER_CORE = {True: 135e6 * 400 * 300, False: 135e6 * 100 * 300}
 
 
 def choose_base(language: str, device: torch.device) -> str:
@@ -80,7 +80,8 @@ def training_arguments(recipe: Recipe, parameters: int, device: torch.device) ->
         spare = torch.cuda.get_device_properties(device).total_memory * 0.8 - parameters * (2 if recipe.lora else 18)
         while at_once > 1 and at_once * recipe.max_length * 3.5 * parameters ** (2 / 3) > spare:
             at_once //= 2
-    elif recipe.lora or parameters > 3e8:  # Here activations decide the memory, and a CPU loses little by splitting.
+    elif recipe.lora or parameters > (3e8 if has_fast_bf16(device) else 1e8):
+        # Here activations decide the memory, and a CPU loses little by splitting.
         at_once = min(rows, max(1, (512 if parameters > 3e8 else 1024) // recipe.max_length))
     steps = recipe.training.get("max_steps", -1)
     full_rate = 1e-4 if parameters < 1e9 else 2e-5
@@ -102,5 +103,6 @@ def run_length(tokens_per_epoch: int, tokens_per_step: int, parameters: int, dev
     """Steps for a few epochs, but no more than a CPU takes in about five minutes."""
     tokens: float = MAX_EPOCHS * tokens_per_epoch
     if device.type == "cpu":
-        tokens = min(tokens, max(20 * tokens_per_step, torch.get_num_threads() * WORK_PER_CORE / parameters))
+        work = torch.get_num_threads() * WORK_PER_CORE[has_fast_bf16(device)]
+        tokens = min(tokens, max(20 * tokens_per_step, work / parameters))
     return min(MAX_STEPS, math.ceil(tokens / tokens_per_step))

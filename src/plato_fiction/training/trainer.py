@@ -162,6 +162,11 @@ class PlatoKTrainer(Trainer):
                 "to match, set activation_checkpointing, use LoRA, or choose a smaller base."
             ) from error
 
+    def _issue_warnings_after_load(self, load_result: Any) -> None:
+        """A checkpoint stores tied weights once, which Trainer would report as missing keys."""
+        missing = [key for key in load_result.missing_keys if key not in self._platok.all_tied_weights_keys]
+        super()._issue_warnings_after_load(load_result._replace(missing_keys=missing))
+
     def _attention(self) -> AbstractContextManager[None]:
         return attention.packed_attention(self._platok.config.text_config) if self._packs_attention else nullcontext()
 
