@@ -86,20 +86,23 @@ class TurnFormat:
 
     def escape(self, text: str) -> str:
         text = text.strip()
-        for reserved, escaped in self._escapes():
-            text = text.replace(reserved, escaped)
+        for reserved in self.reserved:
+            if reserved in text:
+                text = text.replace(reserved, _escaped(reserved))
         return text
 
     def chat_template(self, context: str) -> str:
         """The Jinja template that gives stock pipelines the same tokens as `ChatEncoder`."""
-        values = vars(self) | {"reserved": self._escapes(), "walk_back": context == "bidirectional"}
+        escapes = [(text, _escaped(text)) for text in self.reserved]
+        values = vars(self) | {"reserved": escapes, "walk_back": context == "bidirectional"}
         settings = "".join(
             f"{{%- set {name} = {json.dumps(value, ensure_ascii=False)} -%}}\n" for name, value in values.items()
         )
         return settings + files(__package__).joinpath("chat_template.jinja").read_text(encoding="utf-8")
 
-    def _escapes(self) -> list[tuple[str, str]]:
-        return [(text, text[0] + WORD_JOINER + text[1:]) for text in self.reserved]
+
+def _escaped(text: str) -> str:
+    return text[0] + WORD_JOINER + text[1:]
 
 
 def _gaps(tokenizer: PreTrainedTokenizerBase, *roles: str) -> list[str]:
