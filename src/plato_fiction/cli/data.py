@@ -1,5 +1,6 @@
 """The `convert` command."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -22,7 +23,9 @@ def convert(
         Literal["sessions", "messages"], Option(help="Write sessions, or chat messages for other trainers.")
     ] = "sessions",
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the output if it exists.")] = False,
-    num_proc: Annotated[int | None, Option(help="Processes to convert with.")] = None,
+    num_proc: Annotated[
+        int | None, Option(help="Processes to convert with.", show_default="one a core, up to 4")
+    ] = None,
     min_words: Annotated[
         int, Option(help="Merge sentences of narration up to this many words.", rich_help_panel=_CUTTING)
     ] = 12,
@@ -71,4 +74,6 @@ def convert(
     from ..data.sources import find_sources
 
     options = Options(**{field.name: given[field.name] for field in fields(Options)})
+    if num_proc is None:  # One process filters all that the others convert, and it keeps up with about four.
+        num_proc = min(os.cpu_count() or 1, 4)
     export_and_report(Conversion(find_sources(paths), options, num_proc=num_proc), out, format, overwrite)

@@ -10,6 +10,7 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing
 from itertools import chain
 
@@ -55,6 +56,8 @@ class Conversion:
                 report.sessions += 1
                 report.kept += sum([len(turn["text"]) for turn in session["turns"]])
                 yield session
+        except BrokenProcessPool:
+            raise OSError("a converting process was killed, perhaps for lack of memory; try num_proc 1") from None
         except sqlite3.OperationalError as error:
             raise OSError(f"cannot write to the temporary folder: {error}") from None
         if not any(report.sessions for report in self.reports.values()):
