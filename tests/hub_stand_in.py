@@ -30,7 +30,7 @@ class Repo:
 
     @property
     def sha(self):
-        return hashlib.sha1(repr(sorted(self.files.items())).encode()).hexdigest()
+        return hashlib.sha1(f"{id(self)} {self.commits} {sorted(self.files)}".encode()).hexdigest()
 
     @property
     def metadata(self):

@@ -14,6 +14,7 @@ from plato_fiction.cli import app
 from plato_fiction.evaluation import before_and_after, build_probes, collect_replies, evaluate_models, rating_page
 from plato_fiction.evaluation.ratings import make_tasks, read_ratings, save_rating, summarize_ratings, unrated
 from plato_fiction.evaluation.results import read_results
+from plato_fiction.evaluation.runs import Run
 
 MARKUP = "<script>alert(1)</script> [red]sea[/red] {{ 1 + 1 }}"
 QUICK = {"samples": 1, "max_new_tokens": 4}
@@ -39,6 +40,7 @@ def evaluated(work):
     options = ["--topic", MARKUP, "--contexts", work / "contexts.txt", "--max-new-tokens", "4", "--out", work / "out"]
     result = CliRunner().invoke(app, ["evaluate", *map(str, [work / "tuned", *options])], catch_exceptions=False)
     assert "Trigger rate" in result.stdout
+    assert " ".join(result.stderr.split()).count("244 of 244 replies") == 2
     return work / "out"
 
 
@@ -136,6 +138,21 @@ def test_the_closing_table_works_with_and_without_a_judge(work, monkeypatch, jud
     assert all(word in capture.get() for word in ("before", "after", "Response length", "Voice"))
     assert ("Trigger rate" in capture.get()) is judged
     assert ("could not be loaded" in capture.get()) is not judged
+
+
+def test_the_closing_table_is_left_out_for_another_language(tmp_path, tiny_base):
+    (tmp_path / "run.json").write_text(json.dumps({"base": str(tiny_base), "languages": ["und"]}))
+    [note] = before_and_after(tmp_path).renderables
+    assert "only in English and Japanese" in note.plain
+
+
+def test_a_run_is_found_from_its_adapter_and_its_books_are_read_as_in_training(tmp_path):
+    story = "The crew watched the sky for rain, and the cook sang «до свидания» to the gulls."
+    (tmp_path / "books.csv").write_text(f'id,tale\n1,"{story}"\n', encoding="cp1251")
+    recipe = {"fiction": [str(tmp_path / "books.csv")], "encoding": "cp1251", "columns": {"text": "tale"}}
+    (tmp_path / "run.json").write_text(json.dumps({"recipe": recipe}))
+    (tmp_path / "adapter").mkdir()
+    assert Run.find(tmp_path / "adapter").books().passages == [story]
 
 
 def test_tasks_cover_every_pair_once_in_shuffled_order_and_sides():

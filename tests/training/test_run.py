@@ -1,4 +1,5 @@
 import json
+import resource
 import shutil
 import signal
 import subprocess
@@ -17,7 +18,7 @@ from typer.testing import CliRunner
 import plato_fiction
 from plato_fiction import InputError, PlatoKTrainer, Recipe, load_model
 from plato_fiction.cli import app
-from plato_fiction.training import export, folder
+from plato_fiction.training import defaults, export, folder
 
 RECIPES = Path(__file__).parents[2] / "examples/recipes"
 IDS = torch.arange(3, 40)[None]
@@ -115,6 +116,7 @@ def test_a_result_is_replaced_only_when_asked_and_only_by_a_whole_one(settings, 
     out = plato_fiction.train(out=tmp_path, lora=True, **settings)
     before = weights(out)
     (out / "notes.txt").write_text("mine")
+    (out / "tokenizer.model").write_text("an earlier base's")
     with pytest.raises(InputError, match="already holds a result"):
         plato_fiction.train(out=out, **settings)
     with folder.claimed(out, overwrite=True), pytest.raises(InputError, match="Another job"):
@@ -129,8 +131,23 @@ def test_a_result_is_replaced_only_when_asked_and_only_by_a_whole_one(settings, 
     torch.testing.assert_close(weights(out), before, rtol=0, atol=0)
 
     plato_fiction.train(out=out, overwrite=True, **settings)
-    assert not (out / "adapter").exists()
+    assert not (out / "adapter").exists() and not (out / "tokenizer.model").exists()
     assert (out / "notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize("room", [20_000, 150_000], ids=["for no weights", "for weights but not the optimiser"])
+def test_a_failed_write_is_named_and_the_run_resumes(settings, tmp_path, room):
+    unbroken = plato_fiction.train(out=tmp_path / "unbroken", **settings)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(OSError, match=r"No space is left .* --resume") as raised:
+        try:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+            plato_fiction.train(out=tmp_path / "out", **settings)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not isinstance(raised.value.__cause__, OSError)
+    out = plato_fiction.train(out=tmp_path / "out", resume=True)
+    torch.testing.assert_close(weights(out), weights(unbroken), rtol=0, atol=0)
 
 
 def test_an_adapter_keeps_a_context_that_differs_from_its_converted_base(settings, tmp_path, tiny_checkpoint):
@@ -172,6 +189,27 @@ def test_bad_settings_give_one_line_and_leave_nothing(settings, tmp_path, change
         plato_fiction.train(out=tmp_path / "out", **settings | change)
     assert "\n" not in str(raised.value)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_mistyped_path_is_refused_before_torch_loads(tmp_path):
+    program = "import atexit, sys; atexit.register(lambda: print('torch' in sys.modules)); import plato_fiction.cli as c; c.main()"
+    command = [sys.executable, "-c", program, "train", "--fiction", "boks", "--max-steps", "3", "--out", "out"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (result.stdout, result.stderr) == ("False\n", "error: boks: no such file or folder\n")
+
+
+def test_a_second_job_is_told_of_the_first_whatever_that_has_written(settings, tmp_path):
+    with folder.claimed(tmp_path, overwrite=False):
+        (tmp_path / "checkpoints/checkpoint-1").mkdir(parents=True)
+        with pytest.raises(InputError, match="Another job"):
+            plato_fiction.train(out=tmp_path, **settings)
+
+
+@pytest.mark.parametrize(("bfloat16", "steps"), [(True, 118), (False, 30)])
+def test_a_default_run_on_a_cpu_is_shorter_without_bfloat16(monkeypatch, bfloat16, steps):
+    monkeypatch.setattr(defaults, "has_fast_bf16", lambda _: bfloat16)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    assert defaults.run_length(10**7, 2048, 135_000_000, torch.device("cpu")) == steps
 
 
 def test_an_empty_book_fails_the_command_with_one_line(tmp_path):

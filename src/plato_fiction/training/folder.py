@@ -1,5 +1,6 @@
 """The output folder: one job at a time, and nothing in it looks finished until it is."""
 
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,8 @@ from .recipe import Recipe
 _LOCK, _STAGING = ".lock", ".partial"
 #: What a result may hold besides the model's own files.
 _RECORDS = (ADAPTER, BASE, RECIPE, RECORD, CURVE, HELD_OUT, EVALUATION)
+#: safetensors, tokenizers and torch.save each report a full disk in their own words, and none as an OSError.
+_NO_ROOM = re.compile("No space left|quota exceeded|File too large|iostream error|unexpected pos|failed writing file")
 
 
 @contextmanager
@@ -50,6 +53,16 @@ def check_free(folder: Path, *, overwrite: bool) -> None:
         if CONFIG in held or not begun(folder).is_file():
             raise InputError(f"{folder} already holds a result. Choose another folder, or pass --overwrite.")
         raise InputError(f"{folder} holds an unfinished run. Train with --resume or --overwrite.")
+
+
+@contextmanager
+def naming_a_full_disk(folder: Path, advice: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if not _NO_ROOM.search(str(error)):
+            raise
+        raise OSError(f"No space is left on the disk for {folder}. Free some, and {advice}.") from error
 
 
 @contextmanager

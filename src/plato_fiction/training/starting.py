@@ -39,7 +39,7 @@ def init(
             set_seed(0)
             shape = find_preset(preset or "")
             model, tokenizer = build_preset(shape, texts_of(*_read(corpus)), context=context)
-        with folder.staging(out) as staging:
+        with folder.naming_a_full_disk(out, "run it again"), folder.staging(out) as staging:
             model.save_pretrained(staging)
             tokenizer.save_pretrained(staging)
             write_card(staging)

@@ -50,11 +50,12 @@ def tune(plan: Recipe, out: Path, *, resume: bool, overwrite: bool) -> None:
                 context_turns=plan.context_turns,
             )
         plan = _size_run(plan, samples, model.num_parameters(), ranks)
-        if ranks.should_save:
-            folder.begin(out, plan, resume=resume)
-        trainer = _build_trainer(plan, model, tokenizer, samples, corpus, out)
-        losses = _fit(trainer, plan, out)
-        export(trainer, plan, corpus, {"languages": [language], "losses": losses}, out)
+        with folder.naming_a_full_disk(out, "continue with --resume"):
+            if ranks.should_save:
+                folder.begin(out, plan, resume=resume)
+            trainer = _build_trainer(plan, model, tokenizer, samples, corpus, out)
+            losses = _fit(trainer, plan, out)
+            export(trainer, plan, corpus, {"languages": [language], "losses": losses}, out)
 
 
 def _arguments(out: Path, fields: dict[str, Any]) -> TrainingArguments:
