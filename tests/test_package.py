@@ -14,6 +14,7 @@ ORDER = [
     "errors",
     "files",
     "outputs",
+    "offline",
     "hardware",
     "sessions",
     "data",

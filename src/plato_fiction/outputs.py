@@ -4,6 +4,7 @@ from pathlib import Path
 
 #: Nothing loads without this file, so it marks a finished model.
 CONFIG = "config.json"
+ADAPTER_CONFIG = "adapter_config.json"
 ADAPTER, CHECKPOINTS = "adapter", "checkpoints"
 #: The converted model that an adapter was trained on.
 BASE = "base"

@@ -192,7 +192,8 @@ def test_bad_settings_give_one_line_and_leave_nothing(settings, tmp_path, change
 
 
 def test_a_mistyped_path_is_refused_before_torch_loads(tmp_path):
-    program = "import atexit, sys; atexit.register(lambda: print('torch' in sys.modules)); import plato_fiction.cli as c; c.main()"
+    program = "import atexit, sys; atexit.register(lambda: print('torch' in sys.modules))\n"
+    program += "from plato_fiction.cli import main; main()"
     command = [sys.executable, "-c", program, "train", "--fiction", "boks", "--max-steps", "3", "--out", "out"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (result.stdout, result.stderr) == ("False\n", "error: boks: no such file or folder\n")

@@ -26,9 +26,10 @@ def _load(encoder: str) -> Any:
     from sentence_transformers import SentenceTransformer
 
     from ..hardware import has_fast_bf16
+    from ..offline import reachable
 
     try:
-        model = SentenceTransformer(encoder)
+        model = SentenceTransformer(reachable(encoder))
     except OSError as error:
         raise InputError(f"cannot load the encoder {encoder}: {str(error).partition(chr(10))[0]}") from error
     if has_fast_bf16(model.device):

@@ -11,9 +11,8 @@ from safetensors import SafetensorError, safe_open
 
 from ..errors import InputError
 from ..files import Json, json_document, read_json
-from ..outputs import CONFIG, run_folder
+from ..outputs import ADAPTER_CONFIG, CONFIG, run_folder
 
-ADAPTER_CONFIG = "adapter_config.json"
 _TOKENIZER = ["tokenizer.json", "tokenizer_config.json", "chat_template.jinja", "special_tokens_map.json"]
 _TOKENIZER += ["tokenizer.model", "added_tokens.json", "vocab.json", "merges.txt"]
 _CODE = ["configuration_platok.py", "layout_platok.py", "modeling_platok.py"]

@@ -14,8 +14,9 @@ from huggingface_hub.utils import validate_repo_id
 
 from ..errors import InputError
 from ..files import json_document
+from ..outputs import ADAPTER_CONFIG
 from .card import ADAPTER_BASE_TAG, card_to_publish, render
-from .checkpoint import ADAPTER_CONFIG, Checkpoint, is_model_file
+from .checkpoint import Checkpoint, is_model_file
 from .lineage import README, Base
 
 logger = logging.getLogger(__name__)

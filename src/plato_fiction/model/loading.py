@@ -8,6 +8,7 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_N
 from transformers.utils import find_adapter_config_file
 
 from ..errors import InputError
+from ..offline import reachable
 from ..outputs import BASE, CONFIG
 from .configuration_platok import PlatoKConfig
 from .conversion import convert
@@ -28,17 +29,18 @@ def load_model(
         from peft import PeftModel
 
         model, tokenizer = load_model(base, context=context, dtype=torch.float32)
-        model = PeftModel.from_pretrained(model, name).merge_and_unload()
+        model = PeftModel.from_pretrained(model, reachable(name)).merge_and_unload()
         model.name_or_path = ""  # These weights are stored nowhere.
         if dtype != "auto":
             for parameter in model.parameters():  # Not `model.to`, which would also round the rotary frequencies.
                 parameter.data = parameter.data.to(getattr(torch, dtype) if isinstance(dtype, str) else dtype)
         return model, tokenizer
 
-    config = load_config(name)
-    tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    config, place = load_config(name), reachable(name)
+    tokenizer = AutoTokenizer.from_pretrained(place, trust_remote_code=False)
     # Kernels from the Hub would be fetched at the first step on a GPU, which fails offline.
-    model = AutoModelForCausalLM.from_pretrained(name, dtype=dtype, trust_remote_code=False, use_kernels=False)
+    model = AutoModelForCausalLM.from_pretrained(place, dtype=dtype, trust_remote_code=False, use_kernels=False)
+    model.name_or_path = model.config.name_or_path = name  # Cards and adapters refer to this.
     if not isinstance(config, PlatoKConfig):
         return convert(model, tokenizer, context=context or "causal"), tokenizer
     if context not in (None, model.config.context):
@@ -55,8 +57,9 @@ def load_config(name: str) -> PreTrainedConfig:
         raise InputError(f"There is no model folder at {name}.")
     if Path(name).is_dir() and not Path(name, CONFIG).is_file():
         raise InputError(f"{name} holds no finished model: {CONFIG} is missing.")
+    place = reachable(name)
     try:
-        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+        config = AutoConfig.from_pretrained(place, trust_remote_code=False)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot load {name} as a folder or a Hub model: {str(error).splitlines()[0]}") from error
     kind = config.model_type
@@ -69,13 +72,13 @@ def load_config(name: str) -> PreTrainedConfig:
 def base_of_adapter(name: str) -> str | None:
     """The model that an adapter loads on, or None if `name` is not an adapter."""
     try:
-        if find_adapter_config_file(name) is None:
+        if find_adapter_config_file(place := reachable(name)) is None:
             return None
     except (OSError, ValueError):  # load_config names the cause.
         return None
     from peft import PeftConfig
 
-    recorded = PeftConfig.from_pretrained(name).base_model_name_or_path
+    recorded = PeftConfig.from_pretrained(place).base_model_name_or_path
     # An output folder that has been moved still holds its base, but the path recorded in the adapter is stale.
     if Path(recorded).is_absolute() and Path(recorded).name == BASE and not Path(recorded).is_dir():
         here = Path(name).resolve()

@@ -11,6 +11,7 @@ from transformers import AutoTokenizer, PreTrainedTokenizerBase, TrainingArgumen
 
 from ..errors import InputError
 from ..model import PlatoKForCausalLM, convert, load_model
+from ..offline import reachable
 from ..outputs import BASE
 
 logger = logging.getLogger(__name__)
@@ -43,7 +44,7 @@ def as_platok(model: Any, tokenizer: PreTrainedTokenizerBase | None) -> tuple[An
     if tokenizer is None:
         if not model.name_or_path:
             raise InputError("This model was not loaded from a folder, so pass its tokenizer as processing_class.")
-        tokenizer = AutoTokenizer.from_pretrained(model.name_or_path, trust_remote_code=False)
+        tokenizer = AutoTokenizer.from_pretrained(reachable(model.name_or_path), trust_remote_code=False)
     if isinstance(model.get_base_model() if isinstance(model, PeftModel) else model, PlatoKForCausalLM):
         return model, tokenizer
     return convert(model, tokenizer, context="causal"), tokenizer
