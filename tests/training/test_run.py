@@ -191,6 +191,16 @@ def test_bad_settings_give_one_line_and_leave_nothing(settings, tmp_path, change
     assert not (tmp_path / "out").exists()
 
 
+def test_the_command_under_a_launcher_saves_one_model_and_says_so_once(settings, tmp_path):
+    options = [f"--set={name}={value}" for name, value in (settings | {"use_cpu": True}).items()]
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--standalone"]
+    command = [*launcher, "--local-addr=127.0.0.1", "-m", "plato_fiction", "train", *options, "--no-compare"]
+    result = subprocess.run([*command, "--lora", "--out", tmp_path], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.count("Saved in") == 1
+    assert load_model(tmp_path)[0].model.type_embeddings.weight.any()
+
+
 def test_a_mistyped_path_is_refused_before_torch_loads(tmp_path):
     program = "import atexit, sys; atexit.register(lambda: print('torch' in sys.modules))\n"
     program += "from plato_fiction.cli import main; main()"

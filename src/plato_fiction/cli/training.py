@@ -1,6 +1,5 @@
 """`inspect`, `init` and `train`."""
 
-import os
 import shlex
 import sys
 from pathlib import Path
@@ -98,7 +97,11 @@ def train(
     except KeyboardInterrupt as interruption:
         print(interruption, file=sys.stderr)
         raise
-    if os.environ.get("RANK", "0") != "0":
+    from accelerate import PartialState
+
+    ranks = PartialState()
+    ranks.destroy_process_group()
+    if not ranks.is_main_process:
         return
     print(f"Saved in {out}. Next: plato-fiction chat {shlex.quote(str(out))}", flush=True)
     if compare:

@@ -24,6 +24,8 @@ from .scoring import METRICS, Scorer
 
 #: The closing comparison is kept small: contexts, quiz questions, and replies shown.
 CONTEXTS, QUESTIONS, SHOWN = 40, 20, 2
+#: Everyday prompts make up the number where little was held out.
+FEWEST_CONTEXTS = 20
 #: A character's long speech is slow for the models to read, and fills the screen.
 CONTEXT_WORDS = 100
 _HEADLINE = ("trigger_rate", "response_length", "coherence", "knowledge", "voice", "narration_rate", "stop_rate")
@@ -75,7 +77,7 @@ def before_and_after(folder: str | Path) -> Group:
         judge = None
         notes.append("The judge model could not be loaded, so trigger rate and coherence are left out.")
     contexts = choose_contexts(sessions, count=CONTEXTS, topic=run.topic, judge=judge)
-    probes = build_probes(contexts or lines(language, "prompts")[:CONTEXTS])
+    probes = build_probes([*contexts, *lines(language, "prompts")[: max(0, FEWEST_CONTEXTS - len(contexts))]])
     quiz = [probe for probe in probes if probe["kind"] == "quiz"]
     probes = [probe for probe in probes if probe["kind"] == "topic"] + quiz[:: len(quiz) // QUESTIONS]
 
@@ -84,7 +86,7 @@ def before_and_after(folder: str | Path) -> Group:
     scores = {name: scorer.score(collect_replies(model, probes)) for name, model in models.items()}
 
     replies = Table.grid(Column(), Column(overflow="fold"), padding=(0, 2))
-    for row, probe in enumerate(probes[: min(SHOWN, len(probes) - QUESTIONS)]):
+    for row, probe in enumerate(probes[:SHOWN]):
         replies.add_row(plain("user", "bold"), plain(turns_of(probe)[-1], "bold"))
         for name, own in scores.items():
             replies.add_row(plain(name, "dim"), plain(own.replies[row]["reply"]))
