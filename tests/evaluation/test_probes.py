@@ -80,3 +80,11 @@ def test_a_broken_row_of_contexts_is_an_error_rather_than_a_smaller_test(tmp_pat
     (tmp_path / "chats.jsonl").write_text(row * 2 + '{"messages": [\n')
     with pytest.raises(InputError, match="row 3"):
         read_contexts(tmp_path / "chats.jsonl")
+
+
+def test_text_pasted_from_a_web_page_reads_like_typed_text(tmp_path):
+    pasted, typed = "Is\xa0the tide\u200b in?", "Is the tide in?"
+    (tmp_path / "contexts.txt").write_text(pasted, encoding="utf-8")
+    (tmp_path / "quiz.csv").write_text(f"question,answer\n{pasted},at\xa0noon\n", encoding="utf-8")
+    assert read_contexts(tmp_path / "contexts.txt") == [[{"role": "user", "content": typed}]]
+    assert read_quiz(tmp_path / "quiz.csv") == [(typed, ["at noon"])]

@@ -73,7 +73,7 @@ def _convert(work: Work, result: Result, options: Options) -> None:
 
 
 def _convert_conversation(work: Conversation, result: Result, options: Options) -> None:
-    texts = untokenize([_tidy(text) for _, text in work.utterances])
+    texts = untokenize([tidy(text) for _, text in work.utterances])
     speakers = [_NOT_TEXT.sub("", speaker) for speaker, _ in work.utterances]
     utterances = [(speaker, text) for speaker, text in zip(speakers, texts, strict=True) if text]
     if sum(speaker != SYSTEM for speaker, _ in utterances) < 2:
@@ -87,7 +87,8 @@ def _convert_conversation(work: Conversation, result: Result, options: Options) 
     _add_sessions(result, work.file, ((part, prompt + run) for run in _runs(said, options.turn_limit)), options)
 
 
-def _tidy(text: str) -> str:
+def tidy(text: str) -> str:
+    """An utterance without the invisible characters and no-break spaces that pasting leaves."""
     if text.isprintable():
         return text.strip()
     return with_newlines(strip_invisible(_NOT_TEXT.sub("", text))).replace("\xa0", " ").strip()

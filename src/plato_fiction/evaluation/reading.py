@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..data import tables
+from ..data.converting import tidy
 from ..data.decoding import decode
 from ..data.dialogue import untokenize
 from ..data.options import Options
@@ -30,7 +31,7 @@ def read_contexts(path: str | Path) -> list[list[Message]]:
     if not path.exists():
         raise InputError(f"{path}: no such file")
     if path.is_file() and path.suffix.lower() in ("", ".txt") and "__eou__" not in (text := _read_text(path)):
-        contexts = [[Message(role=USER, content=line.strip())] for line in text.splitlines() if line.strip()]
+        contexts = [[Message(role=USER, content=line)] for line in map(tidy, text.splitlines()) if line]
     else:
         contexts = list(filter(None, map(as_context, _conversations(path))))
     if not contexts:
@@ -53,7 +54,7 @@ def _conversations(path: Path) -> Iterator[list[Turn]]:
                 case Stored():
                     yield work.session["turns"]
                 case Conversation():
-                    said = [(speaker, text.strip()) for speaker, text in work.utterances if text.strip()]
+                    said = [(speaker, tidied) for speaker, text in work.utterances if (tidied := tidy(text))]
                     texts = untokenize([text for _, text in said])
                     yield make_turns(zip((speaker for speaker, _ in said), texts, strict=True))
                 case Skipped(row=None) if path.is_dir():
@@ -99,7 +100,7 @@ def _question(number: int, row: Any) -> Question:
     question = ""
     answers: list[str] = []
     for column, cell in row.items() if isinstance(row, dict) else ():
-        texts = [str(item).strip() for item in (cell if isinstance(cell, list) else [cell]) if item is not None]
+        texts = [tidy(str(item)) for item in (cell if isinstance(cell, list) else [cell]) if item is not None]
         if tables.column_key(column) in _QUESTION:
             question = " ".join(texts)
         elif _ANSWER.search(tables.column_key(column)):
