@@ -63,6 +63,10 @@ def test_the_model_is_registered_in_any_import_order(first):
     run(f"import {first}; from transformers import AutoConfig; AutoConfig.for_model('platok')")
 
 
+def test_the_manuals_dotted_names_need_only_the_top_import():
+    run("import plato_fiction; plato_fiction.hub.push, plato_fiction.evaluation.evaluate_models")
+
+
 def test_every_export_exists():
     assert all(callable(getattr(plato_fiction, name)) for name in plato_fiction.__all__)
     assert plato_fiction.__version__ == version("plato-fiction")

@@ -12,6 +12,7 @@ from .errors import InputError
 from .lazy import exports
 
 if TYPE_CHECKING:
+    from . import evaluation, hub  # noqa: F401
     from .data import load_sessions
     from .inference import Chatbot
     from .model import PlatoKConfig, PlatoKForCausalLM, PlatoKModel, load_model
@@ -33,6 +34,8 @@ __all__ = [
 ]
 __getattr__ = exports(
     __name__,
+    "evaluation",
+    "hub",
     load_sessions="data",
     **dict.fromkeys(["PlatoKConfig", "PlatoKForCausalLM", "PlatoKModel", "load_model"], "model"),
     **dict.fromkeys(["PlatoKTrainer", "Recipe", "init", "train"], "training"),

@@ -1,5 +1,6 @@
 """`inspect`, `init` and `train`."""
 
+import gc
 import shlex
 import sys
 from pathlib import Path
@@ -109,6 +110,7 @@ def train(
 
         from ..evaluation import before_and_after
 
+        gc.collect()  # The trainer refers to itself, and would keep its weights and optimiser in memory.
         with (console := Console()).status("Comparing it with the untuned base"):
             comparison = before_and_after(out)
         console.print(comparison)
