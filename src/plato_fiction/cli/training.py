@@ -31,15 +31,16 @@ def inspect(
     from rich.console import Console
 
     from ..data import load_sessions
+    from ..data.display import show_session
 
     sessions = load_sessions(paths, style, min_words=min_words, max_turns=max_turns)
     if start >= len(sessions):
         raise typer.BadParameter(f"there are only {len(sessions):,} sessions", param_hint="--start")
     nearby = sessions.select(range(start, min(len(sessions), start + max(count, 500))))
-    from ..training.inspection import show_sample, show_session
-
     console = Console()
     console.print(f"{len(sessions):,} sessions\n", *map(show_session, nearby.take(min(count, len(nearby)))), sep="\n")
+    from ..training.inspection import show_sample  # The sessions can be read while torch loads.
+
     console.print(*show_sample(nearby, model, console.width), sep="\n")
 
 

@@ -1,4 +1,4 @@
-"""Showing a conversion in the terminal."""
+"""Showing a conversion, or a session, in the terminal."""
 
 import sys
 from collections.abc import Collection, Iterator
@@ -12,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ..errors import InputError
+from ..sessions import Session
 from .export import Format, export
 from .pipeline import Conversion
 from .report import FileReport
@@ -19,6 +20,19 @@ from .sources import printable
 
 #: With more files than this, only those with something to say get a row of their own.
 _MOST_ROWS = 300
+_COLOURS = ("green", "cyan", "magenta", "yellow", "blue", "red")
+
+
+def role_colour(role: int) -> str:
+    return _COLOURS[role % len(_COLOURS)]
+
+
+def show_session(session: Session) -> Text:
+    text = Text.assemble((printable(session["id"]), "bold"), (f"  {session['style']}, {session['language']}\n", "dim"))
+    for turn in session["turns"]:
+        text.append(f"  {turn['role']} {printable(turn['speaker'])}: ", role_colour(turn["role"]))
+        text.append(printable(turn["text"]) + "\n")
+    return text
 
 
 def export_and_report(conversion: Conversion, out: Path, format: Format, overwrite: bool) -> None:

@@ -1,4 +1,4 @@
-"""Sessions and samples as the model sees them, for the terminal."""
+"""A sample as the model sees it, for the terminal."""
 
 from collections.abc import Iterator
 
@@ -7,25 +7,16 @@ from datasets import Dataset
 from rich.cells import cell_len
 from rich.text import Text
 
+from ..data.display import role_colour
 from ..data.sources import printable
 from ..model import ChatEncoder, load_model
 from ..model.layout_platok import find_context, read_turns
 from ..model.modeling_platok import IGNORED
 from ..model.presets import PRESETS, build_preset
-from ..sessions import Session
 from .samples import Samples
 from .starting import texts_of
 
-COLOURS = ["green", "cyan", "magenta", "yellow", "blue", "red"]
 ROWS = ("token", "role", "type", "label")
-
-
-def show_session(session: Session) -> Text:
-    text = Text.assemble((printable(session["id"]), "bold"), (f"  {session['style']}, {session['language']}\n", "dim"))
-    for turn in session["turns"]:
-        text.append(f"  {turn['role']} {printable(turn['speaker'])}: ", COLOURS[turn["role"] % len(COLOURS)])
-        text.append(printable(turn["text"]) + "\n")
-    return text
 
 
 def show_sample(sessions: Dataset, model_name: str | None, width: int) -> Iterator[Text]:
@@ -53,7 +44,7 @@ def show_sample(sessions: Dataset, model_name: str | None, width: int) -> Iterat
         if lines[0].cell_len + size > width:
             yield Text("\n").join([*lines, Text()])
             lines = blank()
-        style = f"not bold {COLOURS[role % len(COLOURS)]}" + " dim" * sees_ahead
+        style = f"not bold {role_colour(role)}" + " dim" * sees_ahead
         for line, cell in zip(lines, (piece, str(role), str(kind), "-" if label == IGNORED else piece), strict=True):
             line.append(cell + " " * (size - cell_len(cell)), style)
     yield Text("\n").join(lines)
