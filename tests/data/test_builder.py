@@ -2,6 +2,7 @@ import os
 import socket
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import datasets
@@ -9,7 +10,7 @@ import pytest
 from shelf import JAPANESE, jsonl, plain, story, write, zipped
 
 from plato_fiction import InputError, load_sessions
-from plato_fiction.data import builder, remote
+from plato_fiction.data import builder, pipeline, remote
 
 
 @pytest.fixture
@@ -146,3 +147,10 @@ assert len(datasets.load_dataset("plato_fiction", data_files="a.txt", cache_dir=
 assert "torch" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True, timeout=100)
+
+
+def test_a_worker_that_is_killed_is_named_as_the_cause(monkeypatch):
+    write("a.txt", plain())
+    monkeypatch.setattr(pipeline, "_follow_parent", partial(os._exit, 1))
+    with pytest.raises(OSError, match="process was killed"):
+        load_sessions("a.txt", num_proc=2, cache_dir="cache")

@@ -95,12 +95,11 @@ class SharedDecoder(Decoder):
     """Keeps one copy of each prompt's cache. It takes a model whose attention implementation is `ATTENTION`."""
 
     def _common_opening(self, prompts: list[tuple[int, ...]]) -> int:
+        if self.model.config.context != "causal":  # The opening then depends on what follows it.
+            return 0
         size = sum(1 for _ in takewhile(lambda tokens: len(set(tokens)) == 1, zip(*prompts, strict=False)))
         size = min(size, min(map(len, prompts)) - 1)
-        # In a bidirectional context, the opening depends on what follows it.
-        return (
-            size if self.model.config.context == "causal" and size * (len(prompts) - 1) >= _TOKENS_WORTH_A_PASS else 0
-        )
+        return size if size * (len(prompts) - 1) >= _TOKENS_WORTH_A_PASS else 0
 
     def branch(self, candidates: int, steps: int) -> None:
         heads = self.model.config.text_config.num_attention_heads
