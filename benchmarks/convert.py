@@ -1,7 +1,6 @@
-"""Time conversion beside a plain pySBD and `datasets` script, and watch memory as the corpus grows.
+"""Time conversion beside a plain pySBD and `datasets` script.
 
-    python benchmarks/convert.py books/                    # speed, on the folder's .txt files
-    python benchmarks/convert.py books/ --stories 8999     # memory, on stories dealt from their paragraphs
+    python benchmarks/convert.py books/
 
 Each measurement is a fresh process with an empty cache. `seconds` starts once Python has imported the libraries;
 `total_seconds` is the whole process.
@@ -9,7 +8,6 @@ Each measurement is a fresh process with an empty cache. `seconds` starts once P
 
 import argparse
 import json
-import random
 import resource
 import subprocess
 import sys
@@ -50,11 +48,10 @@ def run(job: dict[str, Any]) -> dict[str, Any]:
             rows = datasets.load_dataset(
                 "plato_fiction", style, data_files=files, split="train", cache_dir=cache, **job
             )
-        count = sum(1 for _ in rows) if job.get("streaming") else len(rows)
         seconds = time.perf_counter() - start
     peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     return {
-        "sessions": count,
+        "sessions": len(rows),
         "seconds": round(seconds, 2),
         "peak_mb": peak >> (20 if sys.platform == "darwin" else 10),
     }
@@ -73,40 +70,16 @@ def speed(files: list[str], num_proc: int | None) -> dict[str, Any]:
     return {"megabytes": round(sum(Path(file).stat().st_size for file in files) / 1e6, 1), **results}
 
 
-def scale(files: list[str], stories: int, paragraphs: int, num_proc: int) -> dict[str, Any]:
-    from plato_fiction.data.books import read_book
-
-    books = (read_book(Path(file).read_bytes(), ".txt") for file in files)
-    pool = [paragraph for book in books for chapter in book.chapters for paragraph in chapter]
-    dice = random.Random(0)
-    with tempfile.TemporaryDirectory() as folder:
-        corpus = Path(folder, "stories.jsonl")
-        with corpus.open("w", encoding="utf-8") as file:
-            for _ in range(stories):
-                file.write(json.dumps({"text": "\n\n".join(dice.choices(pool, k=paragraphs))}) + "\n")
-        return {
-            "stories": stories,
-            "megabytes": round(corpus.stat().st_size / 1e6),
-            "num_proc": measure("narration", [str(corpus)], num_proc=num_proc),
-            "streaming": measure("narration", [str(corpus)], streaming=True),
-        }
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("books", type=Path, nargs="+", help="English .txt files, or folders of them")
     parser.add_argument("--num-proc", type=int, help="processes, for both sides")
-    parser.add_argument("--stories", type=int, nargs="+", help="measure memory on corpora of these sizes instead")
-    parser.add_argument("--paragraphs", type=int, default=30, help="the length of each story")
     parser.add_argument("--json", type=Path, help="also write the results here")
     args = parser.parse_args()
     files = [str(file) for path in args.books for file in (sorted(path.rglob("*.txt")) if path.is_dir() else [path])]
     if not files:
         parser.error("no .txt files were found")
-    if args.stories:
-        results: Any = [scale(files, stories, args.paragraphs, args.num_proc or 2) for stories in args.stories]
-    else:
-        results = speed(files, args.num_proc)
+    results = speed(files, args.num_proc)
     print(json.dumps(results, indent=2))
     if args.json:
         args.json.write_text(json.dumps(results, indent=2) + "\n", encoding="utf-8")
