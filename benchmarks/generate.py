@@ -18,9 +18,9 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from plato_fiction import Chatbot
-from plato_fiction.hardware import best_device, has_fast_bf16
 from plato_fiction.inference.text import decode
 from plato_fiction.model import convert
+from plato_fiction.support.hardware import best_device, has_fast_bf16
 
 TURNS = [
     "We left the harbour before dawn, and by noon the wind had backed to the south.",

@@ -14,12 +14,12 @@ import numpy as np
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
 from plato_fiction import load_sessions
-from plato_fiction.data.words import count_words, join_text
 from plato_fiction.evaluation import Books, Judge, Measure, read_contexts
 from plato_fiction.evaluation.judge import TRIGGER_AT
 from plato_fiction.evaluation.narrating import narrates
 from plato_fiction.evaluation.packaged import lines
 from plato_fiction.evaluation.wording import read_reply
+from plato_fiction.text.words import count_words, join_text
 
 #: DailyDialog's own names for its topics. "Ordinary Life" (1) serves only as other talk.
 TOPICS = {2: "school life", 5: "relationship", 6: "tourism", 7: "health", 8: "work", 9: "politics", 10: "finance"}

@@ -17,7 +17,7 @@ from transformers import TrainingArguments
 
 from plato_fiction import PlatoKTrainer, load_sessions
 from plato_fiction.model.presets import build_preset, find_preset
-from plato_fiction.training.starting import texts_of
+from plato_fiction.training.init import texts_of
 
 
 def matmul_rate(size=8192, repeats=50):

@@ -77,7 +77,7 @@ def write_corpus(folder: Path, books: int, paragraphs: list[str], turns: list[st
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    from plato_fiction.files import write_rows
+    from plato_fiction.support.files import write_rows
 
     dice = random.Random(0)
     for suffix in (*BOOK_FORMATS, *TABLE_FORMATS):

@@ -24,9 +24,9 @@ from peft import LoraConfig
 from transformers import AutoModelForCausalLM, PrinterCallback, TrainerCallback, TrainingArguments
 
 from plato_fiction import PlatoKTrainer, Recipe, load_model, load_sessions
-from plato_fiction.hardware import best_device, can_compile, has_fast_bf16
+from plato_fiction.support.hardware import best_device, can_compile, has_fast_bf16
 from plato_fiction.training.defaults import training_arguments
-from plato_fiction.training.speed import keep_freed_memory
+from plato_fiction.training.fast.compiling import keep_freed_memory
 
 GPU = best_device().type == "cuda"
 BF16 = has_fast_bf16(best_device())

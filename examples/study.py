@@ -14,7 +14,7 @@ from pathlib import Path
 import plato_fiction
 from plato_fiction.evaluation import METRICS, build_probes, collect_replies, read_contexts, score_replies
 from plato_fiction.evaluation.results import as_json, summarize
-from plato_fiction.files import read_rows, staged, write_rows
+from plato_fiction.support.files import read_rows, staged, write_rows
 
 HERE = Path(__file__).parent
 SHOWN = ["trigger_rate", "response_length", "coherence", "knowledge", "voice"]

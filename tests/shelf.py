@@ -6,9 +6,9 @@ import random
 import zipfile
 from pathlib import Path
 
+from plato_fiction.data.files.finding import find_inputs
 from plato_fiction.data.options import Options
 from plato_fiction.data.pipeline import Conversion
-from plato_fiction.data.sources import find_sources
 
 ENGLISH = [
     [
@@ -94,7 +94,7 @@ def write(name, content):
 
 def convert(paths, **options):
     """The sessions, and the report of each file."""
-    conversion = Conversion(find_sources(paths), Options(**options))
+    conversion = Conversion(find_inputs(paths), Options(**options))
     return list(conversion), conversion.reports
 
 

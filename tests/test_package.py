@@ -9,22 +9,7 @@ import pytest
 import plato_fiction
 
 SOURCE = Path(plato_fiction.__file__).parent
-ORDER = [
-    "lazy",
-    "errors",
-    "files",
-    "outputs",
-    "offline",
-    "hardware",
-    "sessions",
-    "data",
-    "model",
-    "hub",
-    "training",
-    "inference",
-    "evaluation",
-    "cli",
-]
+ORDER = "errors sessions support text data model runs hub inference training evaluation apps cli".split()
 
 
 def run(program):

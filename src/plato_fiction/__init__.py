@@ -3,20 +3,26 @@
 Importing this package registers the PlatoK model with transformers and the `plato_fiction` builder with datasets.
 """
 
+import logging
+from collections.abc import Callable
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from wrapt import register_post_import_hook
 
 from .errors import InputError
-from .lazy import exports
+from .support.internals import register_builder
+from .support.lazy import exports
 
 if TYPE_CHECKING:
     from . import evaluation, hub  # noqa: F401
     from .data import load_sessions
     from .inference import Chatbot
     from .model import PlatoKConfig, PlatoKForCausalLM, PlatoKModel, load_model
-    from .training import PlatoKTrainer, Recipe, init, train
+    from .runs.recipe import Recipe
+    from .training.init import init
+    from .training.run import train
+    from .training.trainer import PlatoKTrainer
 
 __version__ = "0.1.0"
 __all__ = [
@@ -38,10 +44,25 @@ __getattr__ = exports(
     "hub",
     load_sessions="data",
     **dict.fromkeys(["PlatoKConfig", "PlatoKForCausalLM", "PlatoKModel", "load_model"], "model"),
-    **dict.fromkeys(["PlatoKTrainer", "Recipe", "init", "train"], "training"),
+    PlatoKTrainer="training.trainer",
+    Recipe="runs.recipe",
+    init="training.init",
+    train="training.run",
     Chatbot="inference",
 )
 
-# Each module registers itself when imported. Waiting for its library keeps torch out of `convert` and `--help`.
-register_post_import_hook(lambda _: import_module(".model", __name__), "transformers")
-register_post_import_hook(lambda _: import_module(".data.registration", __name__), "datasets")
+
+def _register_after(library: str, register: Callable[[], object]) -> None:
+    """Waiting for a library keeps it out of `convert` and `--help`. Its import must not fail because we do."""
+
+    def attempt(_: object) -> None:
+        try:
+            register()
+        except Exception as error:
+            logging.getLogger(__name__).warning(f"plato-fiction does not work with this {library}: {error!r}")
+
+    register_post_import_hook(attempt, library)
+
+
+_register_after("transformers", lambda: import_module(".model", __name__))
+_register_after("datasets", lambda: register_builder(__name__, f"{__name__}.data.builder"))

@@ -8,7 +8,7 @@ import pytest
 from shelf import ENGLISH, convert, docx, epub, html_chapter, jsonl, plain, story, write, xhtml, zipped
 
 from plato_fiction import InputError
-from plato_fiction.data import archives
+from plato_fiction.data.files import archives
 
 DRM = '<encryption><CipherReference URI="OPS/text/part%209.xhtml"/></encryption>'
 BOMB = b"a" * (archives.ALWAYS_UNPACKED + 1)

@@ -10,7 +10,8 @@ import pytest
 from shelf import JAPANESE, jsonl, plain, story, write, zipped
 
 from plato_fiction import InputError, load_sessions
-from plato_fiction.data import builder, pipeline, remote
+from plato_fiction.data import builder, pipeline
+from plato_fiction.data.files import remote
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import pytest
 from shelf import JAPANESE, convert, docx, epub, html_chapter, jsonl, plain, story, write, xhtml
 
 from plato_fiction import InputError
-from plato_fiction.data.tags import check_tags
+from plato_fiction.data.selection.tags import check_tags
 
 
 def sources(sessions):

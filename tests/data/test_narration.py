@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from shelf import JAPANESE, convert, plain, story, write
 
 from plato_fiction.data.narration import narrate
-from plato_fiction.data.sentences import split_long, split_sentences
-from plato_fiction.data.words import count_words, split_words
 from plato_fiction.sessions import part_of
+from plato_fiction.text.sentences import split_long, split_sentences
+from plato_fiction.text.words import count_words, split_words
 
 seeded = settings(max_examples=150)
 ENGLISH_PIECES = [

@@ -3,7 +3,7 @@ import pytest
 from shelf import convert, jsonl, write
 
 from plato_fiction import load_sessions
-from plato_fiction.data.topics import embed, nearest
+from plato_fiction.data.selection.topic import embed, nearest
 
 TALKS = [
     ["Is the soup ready?", "It needs more salt and an onion."],

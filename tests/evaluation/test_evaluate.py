@@ -10,8 +10,9 @@ from rich.console import Console
 from typer.testing import CliRunner
 
 from plato_fiction import InputError
+from plato_fiction.apps.rating_page import rating_page
 from plato_fiction.cli import app
-from plato_fiction.evaluation import before_and_after, build_probes, collect_replies, evaluate_models, rating_page
+from plato_fiction.evaluation import before_and_after, build_probes, collect_replies, evaluate_models
 from plato_fiction.evaluation.ratings import make_tasks, read_ratings, save_rating, summarize_ratings, unrated
 from plato_fiction.evaluation.results import read_results
 from plato_fiction.evaluation.runs import Run

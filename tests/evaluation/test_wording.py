@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plato_fiction.data.words import count_words
 from plato_fiction.evaluation.narrating import narrates
 from plato_fiction.evaluation.packaged import REGISTERS, TEXTS, lines
 from plato_fiction.evaluation.reading import read_quiz
 from plato_fiction.evaluation.wording import distinct, is_correct, quiz_level, read_reply
+from plato_fiction.text.words import count_words
 
 PROMPT = "I saw a whale from the ferry this morning."
 JA_PROMPT = "今朝、フェリーからクジラを見ました。"

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from plato_fiction import InputError
 from plato_fiction.model import ChatEncoder
 from plato_fiction.sessions import make_turns, part_of
+from plato_fiction.training.batches.mixing import mix, shares
+from plato_fiction.training.batches.packing import PackedRows, best_fit
+from plato_fiction.training.batches.samples import Samples
+from plato_fiction.training.batches.targets import Targets
 from plato_fiction.training.corpus import hold_out
-from plato_fiction.training.mixing import mix, shares
-from plato_fiction.training.packing import PackedRows, best_fit
-from plato_fiction.training.samples import Samples
-from plato_fiction.training.targets import Targets
 
 
 def encoder_for(context="bidirectional", template=tiny.CHATML):

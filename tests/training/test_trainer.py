@@ -12,8 +12,8 @@ from training import fit
 from transformers import AutoModelForCausalLM, TrainingArguments
 
 from plato_fiction import InputError, PlatoKTrainer
-from plato_fiction.hardware import can_compile
-from plato_fiction.training import loss
+from plato_fiction.support.hardware import can_compile
+from plato_fiction.training.fast import loss
 from plato_fiction.training.lora import embed
 
 SESSIONS = tiny.sessions(12) + tiny.sessions(12, "narration")

@@ -68,12 +68,12 @@ def convert(
 
     from dataclasses import fields
 
-    from ..data.display import export_and_report
+    from ..apps.conversion import export_and_report
+    from ..data.files.finding import find_inputs
     from ..data.options import Options
     from ..data.pipeline import Conversion
-    from ..data.sources import find_sources
 
     options = Options(**{field.name: given[field.name] for field in fields(Options)})
     if num_proc is None:  # One process filters all that the others convert, and it keeps up with about four.
         num_proc = min(os.cpu_count() or 1, 4)
-    export_and_report(Conversion(find_sources(paths), options, num_proc=num_proc), out, format, overwrite)
+    export_and_report(Conversion(find_inputs(paths), options, num_proc=num_proc), out, format, overwrite)

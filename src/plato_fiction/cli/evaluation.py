@@ -70,6 +70,6 @@ def rate(
     port: Annotated[int | None, Option(help="The port to listen on.", show_default="the first free from 7860")] = None,
 ) -> None:
     """Rate an evaluation's replies blind, on a web page. The ratings are added to its report."""
-    from ..evaluation import rating_page
+    from ..apps.rating_page import rating_page
 
     rating_page(folder, rater=rater).launch(server_name=host, server_port=port, share=False, footer_links=[])

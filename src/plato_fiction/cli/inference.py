@@ -32,7 +32,8 @@ def chat(
         raise InputError("Give one model, or two with --web.")
     if web:
         check_extra("web", "gradio")
-    from ..inference import Chatbot, terminal
+    from ..apps import terminal_chat
+    from ..inference import Chatbot
     from ..inference.sampling import Sampling
 
     if max_new_tokens is None:  # Among many candidates some finish early, but a single one needs room.
@@ -41,11 +42,11 @@ def chat(
     options: dict[str, Any] = vars(sampling) | {"system": system, "seed": seed}
     bots = {name: Chatbot.from_pretrained(name) for name in models}
     if web:
-        from ..inference.web import chat_page, launch
+        from ..apps.chat_page import chat_page, launch
 
         launch(chat_page(bots, **options), host=host, port=port)
     else:
-        terminal.chat(bots[models[0]], **options)
+        terminal_chat.chat(bots[models[0]], **options)
 
 
 @app.command()
@@ -56,6 +57,6 @@ def serve(
 ) -> None:
     """Serve a model behind an OpenAI-compatible API, through `transformers serve`."""
     check_extra("serve", "fastapi", "uvicorn", "openai")
-    from ..inference import server
+    from ..apps import server
 
     server.serve(model, host=host, port=port)

@@ -30,8 +30,8 @@ def inspect(
     """Show sessions, and the token, role, type and label rows of a sample."""
     from rich.console import Console
 
+    from ..apps.conversion import show_session
     from ..data import load_sessions
-    from ..data.display import show_session
 
     sessions = load_sessions(paths, style, min_words=min_words, max_turns=max_turns)
     if start >= len(sessions):
@@ -39,7 +39,7 @@ def inspect(
     nearby = sessions.select(range(start, min(len(sessions), start + max(count, 500))))
     console = Console()
     console.print(f"{len(sessions):,} sessions\n", *map(show_session, nearby.take(min(count, len(nearby)))), sep="\n")
-    from ..training.inspection import show_sample  # The sessions can be read while torch loads.
+    from ..apps.inspection import show_sample  # The sessions can be read while torch loads.
 
     console.print(*show_sample(nearby, model, console.width), sep="\n")
 
@@ -54,9 +54,9 @@ def init(
     overwrite: Overwrite = False,
 ) -> None:
     """Make an untuned PlatoK model, from a pretrained one or from scratch."""
-    from .. import training
+    from ..training.init import init
 
-    training.init(out, base=base, preset=preset, corpus=corpus or [], context=context, overwrite=overwrite)
+    init(out, base=base, preset=preset, corpus=corpus or [], context=context, overwrite=overwrite)
     print(f"Saved in {out}. Next: plato-fiction train --base {shlex.quote(str(out))} ...")
 
 
@@ -81,8 +81,8 @@ def train(
     overwrite: Overwrite = False,
 ) -> None:
     """Tune a model on books, dialogue or both. Flags override the recipe."""
-    from .. import training
-    from ..training.recipe import parse_settings
+    from ..runs.recipe import Recipe, parse_settings
+    from ..training.run import train
 
     flags: dict[str, object] = {
         "base": base,
@@ -95,7 +95,7 @@ def train(
     flags |= {"max_steps": max_steps, "seed": seed}
     settings = parse_settings(set_ or []) | {name: value for name, value in flags.items() if value is not None}
     try:
-        training.train(training.Recipe.load(recipe, **settings), out=out, resume=resume, overwrite=overwrite)
+        train(Recipe.load(recipe, **settings), out=out, resume=resume, overwrite=overwrite)
     except KeyboardInterrupt as interruption:
         print(interruption, file=sys.stderr)
         raise

@@ -7,7 +7,7 @@
 
 from typing import TYPE_CHECKING
 
-from ..lazy import exports
+from ..support.lazy import exports
 
 if TYPE_CHECKING:
     from .builder import load_sessions

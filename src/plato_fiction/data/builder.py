@@ -19,10 +19,10 @@ from datasets.exceptions import DatasetGenerationError
 
 from ..errors import InputError
 from ..sessions import Style
-from .arrow import SESSIONS, to_tables
+from .files.finding import Paths, find_inputs
 from .options import Options
+from .output.arrow import SESSIONS, to_tables
 from .pipeline import Conversion
-from .sources import Paths, find_sources
 
 logger = logging.getLogger(__name__)
 
@@ -73,7 +73,7 @@ class PlatoFiction(datasets.ArrowBasedBuilder):
                 raise InputError("name the books with data_files or data_dir")
             data_files, data_dir = data_dir, None
         splits = data_files if isinstance(data_files, Mapping) else {"train": data_files}
-        self.sources = {str(split): find_sources(paths, data_dir) for split, paths in splits.items()}
+        self.sources = {str(split): find_inputs(paths, data_dir) for split, paths in splits.items()}
         self.num_proc: int | None = None
         library |= {"dataset_name": "plato_fiction", "hash": self._cache_key()}
         super().__init__(config_name=self.options.style, **library)
@@ -132,6 +132,6 @@ def _log(warnings: list[str]) -> None:
 @cache
 def _code_version() -> list[str]:
     here = Path(__file__).parent
-    files = [*sorted(here.rglob("*.py")), here.parent / "sessions.py"]
+    files = [*sorted(here.rglob("*.py")), *sorted(here.parent.glob("text/*.py")), here.parent / "sessions.py"]
     libraries = ("chardet", "lxml", "markdown-it-py", "rensa", "sentencex")
     return [*(xxhash.xxh3_64_hexdigest(file.read_bytes()) for file in files), *map(version, libraries)]

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
+from ..text.sentences import split_long, split_sentences
+from ..text.words import count_words, join_text
 from .books import SCENE_BREAK
-from .sentences import split_long, split_sentences
-from .words import count_words, join_text
 
 NARRATOR = "narrator"
 

@@ -16,14 +16,14 @@ from itertools import chain
 
 from ..errors import InputError, check_count
 from ..sessions import Session
-from .converting import Result, convert_works
-from .duplicates import Seen
-from .exclusion import WordList
+from .documents.from_files import read_input
+from .documents.kinds import Work
+from .documents.to_sessions import Result, convert_works
+from .files.finding import Source
 from .options import Options
-from .reading import read_source
-from .report import FileReport, explain_nothing
-from .sources import Source
-from .works import Work
+from .output.summary import FileReport, explain_nothing
+from .selection.duplicates import Seen
+from .selection.exclusion import WordList
 
 _BATCH_SIZE = 1 << 18
 
@@ -42,7 +42,7 @@ class Conversion:
             check_count("num_proc", num_proc)
         self.sources, self.options, self.num_proc, self.streaming = sources, options, num_proc or 1, streaming
         self.reports: dict[str, FileReport] = {}
-        self.sources_read = 0
+        self.inputs_read = 0
         self._excluded = WordList(options.exclude) if options.exclude else None
 
     def __iter__(self) -> Iterator[Session]:
@@ -66,13 +66,13 @@ class Conversion:
     def _batches(self) -> Iterator[list[Work]]:
         batch, size = [], 0
         for source in self.sources:
-            for work in read_source(source, self.options, streaming=self.streaming):
+            for work in read_input(source, self.options, streaming=self.streaming):
                 batch.append(work)
                 size += work.size + 200
                 if size >= _BATCH_SIZE:
                     yield batch
                     batch, size = [], 0
-            self.sources_read += 1
+            self.inputs_read += 1
         yield batch
 
     def _results(self) -> Iterator[list[Result]]:
@@ -117,7 +117,7 @@ class Conversion:
         return report
 
     def _on_topic(self, sessions: Iterator[tuple[str, Session]], topic: str) -> Iterator[tuple[str, Session]]:
-        from .topics import nearest
+        from .selection.topic import nearest
 
         # Every session must be seen before any is chosen. They wait on disk.
         with tempfile.TemporaryFile() as spool:

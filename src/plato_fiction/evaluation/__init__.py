@@ -4,7 +4,6 @@ from .books import Books
 from .comparing import evaluate_models
 from .estimates import Estimate, Measure
 from .judge import Judge
-from .page import rating_page
 from .probes import build_probes
 from .reading import read_contexts, read_quiz
 from .replies import collect_replies
@@ -23,7 +22,6 @@ __all__ = [
     "build_probes",
     "collect_replies",
     "evaluate_models",
-    "rating_page",
     "read_contexts",
     "read_quiz",
     "score_replies",

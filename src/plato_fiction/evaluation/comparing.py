@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 
 from ..errors import InputError, check_count
-from ..files import Json, json_document, staged, write_rows
-from ..outputs import EVALUATION
+from ..runs.layout import EVALUATION
 from ..sessions import Message
+from ..support.files import Json, json_document, staged, write_rows
 from .books import Books
 from .judge import Judge
 from .probes import build_probes, choose_contexts, language_of, language_of_sessions

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..data.topics import embed
+from ..text.embeddings import embed
 from .packaged import REGISTERS, lines
 from .wording import Reading
 

@@ -4,9 +4,9 @@ import random
 from collections.abc import Iterable, Sequence
 from typing import Literal, TypedDict
 
-from ..data.words import detect_language
 from ..errors import InputError
 from ..sessions import SYSTEM, USER, Message, Session, Turn
+from ..text.words import detect_language
 from .judge import ENCODERS, TRIGGER_AT, Judge
 from .packaged import TEXTS, lines
 from .reading import Question, as_context, read_quiz

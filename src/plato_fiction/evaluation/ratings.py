@@ -9,8 +9,8 @@ from itertools import combinations
 from pathlib import Path
 
 from ..errors import InputError
-from ..files import Json, json_line, read_rows
 from ..sessions import Message
+from ..support.files import Json, json_line, read_rows
 from .estimates import Measure
 from .results import FORMAT, RATINGS, as_json, check_format
 from .scoring import OUTCOMES

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..data import tables
-from ..data.converting import tidy
-from ..data.decoding import decode
 from ..data.dialogue import untokenize
+from ..data.documents.from_files import read_input
+from ..data.documents.kinds import Conversation, Skipped, Stored
+from ..data.documents.to_sessions import tidy
+from ..data.files import tables
+from ..data.files.decoding import decode
+from ..data.files.finding import find_inputs
 from ..data.options import Options
-from ..data.reading import read_source
-from ..data.sources import find_sources
-from ..data.works import Conversation, Skipped, Stored
 from ..errors import InputError
 from ..sessions import ASSISTANT, SYSTEM, USER, Message, Turn, make_turns, to_messages
 
@@ -48,8 +48,8 @@ def _read_text(path: Path) -> str:
 
 def _conversations(path: Path) -> Iterator[list[Turn]]:
     """A corpus as it stands. Training would drop a single turn or a duplicate, but either is a fine context."""
-    for source in find_sources([path]):
-        for work in read_source(source, Options(style="dialogue")):
+    for source in find_inputs([path]):
+        for work in read_input(source, Options(style="dialogue")):
             match work:
                 case Stored():
                     yield work.session["turns"]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import jinja2
 
-from ..files import Json, staged
+from ..support.files import Json, staged
 from .estimates import Estimate
 from .ratings import read_ratings, summarize_ratings
 from .results import REPORT, short_names

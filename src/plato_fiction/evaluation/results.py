@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path, PurePath
 
 from ..errors import InputError
-from ..files import Json, read_json, read_rows
+from ..support.files import Json, read_json, read_rows
 from .estimates import Estimate
 from .scoring import METRICS, Scores
 from .wording import quiz_level

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Self, cast
 
 from ..errors import InputError
-from ..files import read_json, read_rows
-from ..outputs import HELD_OUT, RECORD, run_folder
+from ..runs.layout import HELD_OUT, RECORD, run_folder
 from ..sessions import Session
+from ..support.files import read_json, read_rows
 from .books import Books
 
 

@@ -9,10 +9,10 @@ from rich.console import Group
 from rich.table import Column, Table
 from rich.text import Text
 
-from ..data.words import count_words
 from ..errors import InputError
-from ..files import Json
 from ..sessions import Session
+from ..support.files import Json
+from ..text.words import count_words
 from .estimates import Estimate
 from .judge import ENCODERS, Judge
 from .packaged import lines

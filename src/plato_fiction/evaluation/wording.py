@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ..data.words import count_words, join_text, split_words
+from ..text.words import count_words, join_text, split_words
 from .packaged import function_words
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？\n])")

@@ -1,4 +1,4 @@
-"""The model card, made from the template in model_cards/ and the records in a model's folder."""
+"""The model card, made from a template and the records in a model's folder."""
 
 import hashlib
 import math
@@ -12,8 +12,8 @@ from jinja2 import Environment, TemplateError
 from markupsafe import Markup
 
 from ..errors import InputError
-from ..files import staged
-from ..outputs import EVALUATION, RECORD
+from ..runs.layout import EVALUATION, RECORD
+from ..support.files import staged
 from .checkpoint import Checkpoint
 from .lineage import README, Base
 

@@ -10,8 +10,8 @@ from huggingface_hub.utils import validate_repo_id
 from safetensors import SafetensorError, safe_open
 
 from ..errors import InputError
-from ..files import Json, json_document, read_json
-from ..outputs import ADAPTER_CONFIG, CONFIG, run_folder
+from ..runs.layout import ADAPTER_CONFIG, CONFIG, run_folder
+from ..support.files import Json, json_document, read_json
 
 _TOKENIZER = ["tokenizer.json", "tokenizer_config.json", "chat_template.jinja", "special_tokens_map.json"]
 _TOKENIZER += ["tokenizer.model", "added_tokens.json", "vocab.json", "merges.txt"]

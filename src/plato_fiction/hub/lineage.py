@@ -7,7 +7,7 @@ from typing import Self
 import yaml
 from huggingface_hub import HfApi, metadata_load, try_to_load_from_cache
 
-from ..outputs import CONFIG, RECORD
+from ..runs.layout import CONFIG, RECORD
 from .checkpoint import Checkpoint, is_hub_name
 
 README = "README.md"

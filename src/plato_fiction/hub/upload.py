@@ -13,8 +13,8 @@ from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 from huggingface_hub.utils import validate_repo_id
 
 from ..errors import InputError
-from ..files import json_document
-from ..outputs import ADAPTER_CONFIG
+from ..runs.layout import ADAPTER_CONFIG
+from ..support.files import json_document
 from .card import ADAPTER_BASE_TAG, card_to_publish, render
 from .checkpoint import Checkpoint, is_model_file
 from .lineage import README, Base

@@ -10,9 +10,9 @@ import torch
 from transformers import PreTrainedTokenizerBase
 
 from ..errors import InputError
-from ..hardware import best_device, has_fast_bf16
 from ..model import ChatEncoder, PlatoKConfig, PlatoKForCausalLM, load_model
 from ..sessions import SYSTEM, Message
+from ..support.hardware import best_device, has_fast_bf16
 from .batching import batches
 from .decoder import Decoder, SharedDecoder, StaticDecoder, can_share_context
 from .prompts import Conversation, checked, encode

@@ -8,7 +8,7 @@ from itertools import takewhile
 import torch
 from transformers import DynamicCache
 
-from ..model import PlatoKForCausalLM, has_plain_attention
+from ..model import PlatoKForCausalLM, capabilities
 from ..model.layout_platok import read_turns
 from .attention import SharedCache
 
@@ -20,11 +20,8 @@ _TOKENS_WORTH_A_PASS = 64
 
 def can_share_context(model: PlatoKForCausalLM, length: int) -> bool:
     """Whether `SharedDecoder` is right for a prompt and reply of `length` tokens together."""
-    config = model.config.text_config
-    rope = (getattr(config, "rope_parameters", None) or {}).get("rope_type", "default")
     return (
-        has_plain_attention(config, length)
-        and rope not in ("dynamic", "longrope")
+        capabilities(model.config.text_config, length).shared_context
         and not hasattr(model, "peft_config")  # An unmerged adapter reads the layers that a twin replaces.
         and len(set(getattr(model, "hf_device_map", {}).values())) <= 1
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from statistics import median
 
-from ..data.words import split_words
+from ..text.words import split_words
 
 #: From least to most serious. A reply with one of these comes after all those with none.
 FLAWS = ("unfinished", "short", "repetitive", "empty")

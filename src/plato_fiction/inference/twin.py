@@ -7,8 +7,8 @@ import torch
 from torch import nn
 from transformers.pytorch_utils import Conv1D
 
-from ..hardware import has_fast_bf16
 from ..model import PlatoKForCausalLM
+from ..support.hardware import has_fast_bf16
 from .attention import ATTENTION
 
 #: Packing copies the weights, so a larger model does without.

@@ -2,7 +2,7 @@
 
 from transformers import AutoConfig, AutoModel, AutoModelForCausalLM
 
-from .backbones import has_plain_attention
+from .backbones import capabilities
 from .configuration_platok import PlatoKConfig
 from .conversion import convert, to_plain
 from .encoder import ChatEncoder
@@ -14,8 +14,8 @@ __all__ = [
     "PlatoKConfig",
     "PlatoKForCausalLM",
     "PlatoKModel",
+    "capabilities",
     "convert",
-    "has_plain_attention",
     "load_config",
     "load_model",
     "to_plain",

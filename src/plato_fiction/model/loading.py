@@ -5,11 +5,10 @@ from pathlib import Path
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, PreTrainedConfig, PreTrainedTokenizerBase
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES, MODEL_FOR_MASKED_LM_MAPPING_NAMES
-from transformers.utils import find_adapter_config_file
+from transformers.utils import CONFIG_NAME, find_adapter_config_file
 
 from ..errors import InputError
-from ..offline import reachable
-from ..outputs import BASE, CONFIG
+from ..support.offline import reachable
 from .configuration_platok import PlatoKConfig
 from .conversion import convert
 from .modeling_platok import PlatoKForCausalLM
@@ -55,8 +54,8 @@ def load_config(name: str) -> PreTrainedConfig:
     name = base_of_adapter(name) or name
     if not Path(name).is_dir() and (name.startswith((".", "/", "~")) or name.count("/") > 1):
         raise InputError(f"There is no model folder at {name}.")
-    if Path(name).is_dir() and not Path(name, CONFIG).is_file():
-        raise InputError(f"{name} holds no finished model: {CONFIG} is missing.")
+    if Path(name).is_dir() and not Path(name, CONFIG_NAME).is_file():
+        raise InputError(f"{name} holds no finished model: {CONFIG_NAME} is missing.")
     place = reachable(name)
     try:
         config = AutoConfig.from_pretrained(place, trust_remote_code=False)
@@ -80,8 +79,8 @@ def base_of_adapter(name: str) -> str | None:
 
     recorded = PeftConfig.from_pretrained(place).base_model_name_or_path
     # An output folder that has been moved still holds its base, but the path recorded in the adapter is stale.
-    if Path(recorded).is_absolute() and Path(recorded).name == BASE and not Path(recorded).is_dir():
+    if Path(recorded).is_absolute() and Path(recorded).name == "base" and not Path(recorded).is_dir():
         here = Path(name).resolve()
-        nearby = (folder / BASE for folder in (here, *here.parents[:2]))
+        nearby = (folder / "base" for folder in (here, *here.parents[:2]))
         return next((str(folder) for folder in nearby if folder.is_dir()), recorded)
     return recorded

@@ -11,8 +11,8 @@ from xxhash import xxh3_64_intdigest
 
 from ..data import load_sessions
 from ..errors import InputError
+from ..runs.recipe import Recipe
 from ..sessions import Style, part_of
-from .recipe import Recipe
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ import torch
 from datasets import Dataset
 
 from ..errors import InputError
-from ..hardware import has_fast_bf16
 from ..model import PlatoKForCausalLM, load_config
 from ..model.turn_format import SPEAKER_MARKERS
+from ..runs.recipe import Recipe
 from ..sessions import Style
-from .recipe import Recipe
+from ..support.hardware import has_fast_bf16
 
 logger = logging.getLogger(__name__)
 

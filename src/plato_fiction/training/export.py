@@ -8,14 +8,14 @@ from typing import Any
 
 from peft import PeftConfig
 
-from ..files import json_document, write_rows
 from ..hub import write_card
 from ..model import load_model, to_plain
-from ..outputs import ADAPTER, BASE, CURVE, HELD_OUT, RECIPE, RECORD
+from ..runs.layout import ADAPTER, BASE, CURVE, HELD_OUT, RECIPE, RECORD
+from ..runs.recipe import FORMAT_VERSION, Recipe
+from ..support.files import json_document, write_rows
 from .corpus import Corpus
 from .curve import draw_losses
 from .folder import remove, staging
-from .recipe import FORMAT_VERSION, Recipe
 from .trainer import PlatoKTrainer
 
 LIBRARIES = ("torch", "transformers", "datasets", "accelerate", "peft")

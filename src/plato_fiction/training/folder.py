@@ -9,10 +9,10 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ..errors import InputError
-from ..files import read_json, staged
 from ..hub.checkpoint import is_model_file
-from ..outputs import ADAPTER, BASE, CHECKPOINTS, CONFIG, CURVE, EVALUATION, HELD_OUT, RECIPE, RECORD
-from .recipe import Recipe
+from ..runs.layout import ADAPTER, BASE, CHECKPOINTS, CONFIG, CURVE, EVALUATION, HELD_OUT, RECIPE, RECORD
+from ..runs.recipe import Recipe
+from ..support.files import read_json, staged
 
 _LOCK, _STAGING = ".lock", ".partial"
 #: What a result may hold besides the model's own files.

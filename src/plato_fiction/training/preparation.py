@@ -11,8 +11,8 @@ from transformers import AutoTokenizer, PreTrainedTokenizerBase, TrainingArgumen
 
 from ..errors import InputError
 from ..model import PlatoKForCausalLM, convert, load_model
-from ..offline import reachable
-from ..outputs import BASE
+from ..runs.layout import BASE
+from ..support.offline import reachable
 
 logger = logging.getLogger(__name__)
 

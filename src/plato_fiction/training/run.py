@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from ..data.sources import find_sources
+from ..data.files.finding import find_inputs
 from ..errors import InputError
-from ..outputs import CONFIG
+from ..runs.layout import CONFIG
+from ..runs.recipe import Recipe
 from . import folder
-from .recipe import Recipe
 
 
 def train(
@@ -50,6 +50,6 @@ def _check(recipe: Recipe, out: Path) -> None:
     if recipe.training.get("push_to_hub"):
         raise InputError("A recipe does not upload. Run `plato-fiction push` on the result.")
     for paths in filter(None, (recipe.fiction, recipe.dialogue)):
-        find_sources(paths)
+        find_inputs(paths)
     if recipe.base and Path(recipe.base).is_dir() and Path(recipe.base).resolve().is_relative_to(out.resolve()):
         raise InputError(f"The base is inside {out}, where the result would replace it. Choose another --out.")

@@ -16,19 +16,25 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase, Trainer, Trai
 from transformers.trainer_utils import EvalLoopOutput
 
 from ..errors import InputError
-from ..hardware import best_device, has_fast_bf16
 from ..hub import push, push_model, write_card
 from ..model import ChatEncoder
 from ..sessions import Session
-from . import attention
+from ..support.hardware import best_device, has_fast_bf16
+from .batches.mixing import SourceShare, mix, shares
+from .batches.packing import PackedCollator, PackedRows
+from .batches.samples import SOURCES, Samples
 from .callbacks import FiniteLoss
+from .fast import attention
+from .fast.compiling import (
+    RecordedBackbone,
+    compile_blocks,
+    eager_if_compiling_fails,
+    keep_freed_memory,
+    worth_compiling,
+)
+from .fast.loss import head_cross_entropy
 from .lora import add_adapter, embed, inputs_uncast
-from .loss import head_cross_entropy
-from .mixing import SourceShare, mix, shares
-from .packing import PackedCollator, PackedRows
 from .preparation import as_platok, checked, store_base
-from .samples import SOURCES, Samples
-from .speed import RecordedBackbone, compile_blocks, eager_if_compiling_fails, keep_freed_memory, worth_compiling
 
 #: A `datasets.Dataset` or `IterableDataset` of sessions, or any iterable of them.
 Sessions = Iterable[Session] | Samples

@@ -9,17 +9,17 @@ from peft import LoraConfig
 from transformers import PreTrainedTokenizerBase, ProgressCallback, TrainingArguments, set_seed
 
 from ..errors import InputError
-from ..hardware import best_device
 from ..model import ChatEncoder, PlatoKConfig, PlatoKForCausalLM, load_config, load_model
-from ..outputs import CHECKPOINTS
+from ..runs.layout import CHECKPOINTS
+from ..runs.recipe import Recipe
+from ..support.hardware import best_device
 from . import defaults, folder
+from .batches.mixing import mix
+from .batches.samples import SOURCES, Samples
 from .callbacks import Interruption, Progress
 from .corpus import Corpus, build_corpus, main_language, read_dialogue, read_fiction
 from .export import export
-from .mixing import mix
 from .preparation import checked
-from .recipe import Recipe
-from .samples import SOURCES, Samples
 from .strength import remember_start
 from .trainer import PlatoKTrainer
 

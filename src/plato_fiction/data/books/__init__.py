@@ -8,11 +8,11 @@ import re
 from dataclasses import dataclass
 
 from ...errors import InputError
-from ..archives import reading
-from ..decoding import decode
+from ...text.words import detect_language
 from ..dialogue.transcripts import END_OF_UTTERANCE
-from ..tags import check_tags, header_tags
-from ..words import detect_language
+from ..files.archives import reading
+from ..files.decoding import decode
+from ..selection.tags import check_tags, header_tags
 from .aozora import is_aozora, read_aozora, strip_ruby
 from .blocks import SCENE_BREAK, Document
 from .chapters import find_chapters

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from ..words import join_text
+from ...text.words import join_text
 
 SCENE_BREAK = "* * *"
 #: What the last line of a paragraph ends with.

@@ -4,7 +4,7 @@ import posixpath
 from urllib.parse import unquote
 
 from ...errors import InputError
-from ..decoding import decode
+from ..files.decoding import decode
 from .blocks import Document, Heading
 from .html import read_html
 from .package import Package

@@ -5,7 +5,7 @@ import re
 from lxml import etree
 
 from ...errors import InputError
-from ..words import has_japanese
+from ...text.words import has_japanese
 from .aozora import gaiji
 from .blocks import SCENE_BREAK, Document, Heading, unwrap
 from .gutenberg import isolate_markers

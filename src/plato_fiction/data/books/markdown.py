@@ -4,7 +4,7 @@ import re
 
 from markdown_it import MarkdownIt
 
-from ..tags import header_tags
+from ..selection.tags import header_tags
 from .blocks import Document
 from .html import read_html
 

@@ -6,7 +6,7 @@ import unicodedata
 from lxml import etree
 
 from ...errors import InputError
-from .. import archives
+from ..files import archives
 
 
 class Package:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from ..words import has_japanese
+from ...text.words import has_japanese
 from .blocks import CLOSING_MARKS, unwrap
 from .headings import heading_title
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Self
 
+from ..files.tables import column_key
 from ..options import Options
-from ..tables import column_key
 
 Names = tuple[str, ...]
 

@@ -1,7 +1,7 @@
 """Knover's TSV: a row for each reply, with the conversation so far in `src`."""
 
 from ...sessions import SYSTEM
-from ..tables import BadRow, Rows
+from ..files.tables import BadRow, Rows
 from .columns import first_value
 from .turns import UNNAMED
 

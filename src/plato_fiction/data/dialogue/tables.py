@@ -9,9 +9,9 @@ from typing import Any
 
 from ...errors import InputError
 from ...sessions import ASSISTANT, SYSTEM, USER, Utterances
-from ..tables import BadRow, Rows, column_key
-from ..tags import check_tags, row_tags
-from ..works import Conversation, Skipped, Work
+from ..documents.kinds import Conversation, Skipped, Work
+from ..files.tables import BadRow, Rows, column_key
+from ..selection.tags import check_tags, row_tags
 from .columns import PAIRS, Columns, Names, first_value, present
 from .knover import read_knover
 from .turns import read_turns, text_of

@@ -6,8 +6,8 @@ from itertools import chain, groupby, islice, pairwise
 from typing import Any
 
 from ...errors import InputError
-from ..tags import check_tags, header_tags
-from ..works import Conversation
+from ..documents.kinds import Conversation
+from ..selection.tags import check_tags, header_tags
 from .columns import Columns
 from .turns import read_turns
 

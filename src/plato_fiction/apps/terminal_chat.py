@@ -1,0 +1,57 @@
+"""Chat in the terminal."""
+
+import re
+import sys
+from contextlib import suppress
+from typing import Any
+
+from rich.console import Console
+
+from ..inference.chatbot import Chatbot
+from ..sessions import ASSISTANT, USER, Message
+
+HELP = "/as NAME speaks as someone else, /reset starts again, and /quit or Ctrl-D leaves."
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def chat(bot: Chatbot, *, candidates: int, **options: Any) -> None:
+    """Answer each line of standard input. Only the replies go to standard output. The options are `Chatbot`'s."""
+    notes = Console(stderr=True, markup=False, highlight=False, style="dim")
+    if interactive := sys.stdin.isatty():
+        with suppress(ImportError):
+            import readline  # noqa: F401  (importing it gives `input` line editing and history)
+        notes.print(HELP)
+    messages: list[Message] = []
+    speaker = ""
+    while True:
+        try:
+            line = input(f"\n{speaker or 'you'}> " if interactive else "").strip()
+        except (EOFError, KeyboardInterrupt):
+            return
+        command, _, argument = line.partition(" ")
+        if command in ("/quit", "/exit"):
+            return
+        if command == "/reset":
+            messages = []
+        elif command == "/as":
+            speaker = argument.strip()
+        elif re.fullmatch(r"/[a-z]+", command):
+            notes.print(HELP)
+        elif line:
+            asked: list[Message] = [*messages, {"role": USER, "name": speaker, "content": line}]
+            with suppress(KeyboardInterrupt):  # Ctrl-C takes back the message.
+                messages = [*asked, {"role": ASSISTANT, "content": _answer(bot, asked, candidates, options, notes)}]
+            print(flush=True)
+
+
+def _answer(bot: Chatbot, messages: list[Message], candidates: int, options: dict[str, Any], notes: Console) -> str:
+    if candidates == 1:
+        pieces = bot.stream(messages, **options)
+    else:
+        with notes.status(f"Writing {candidates} replies"):
+            pieces = iter([bot.reply(messages, candidates, **options)])
+    reply = ""
+    for piece in pieces:
+        reply += piece
+        print(_CONTROL.sub("", piece), end="", flush=True)
+    return reply

@@ -1,0 +1,115 @@
+"""Opening a source, whatever it is, and cutting it into works."""
+
+import io
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from ...errors import InputError
+from .. import books
+from ..dialogue import read_transcript
+from ..files import archives, remote, tables
+from ..files.finding import Source, printable, reading_order
+from ..options import Options
+from .from_tables import column_names, read_rows
+from .kinds import BookFile, Skipped, Work
+
+_PAPERWORK = re.compile(
+    r"(?:(?:data)?licen[cs]e|readme|copying|changelog)(?:[._-](?:mit|apache|cc|en|ja))?(?:\.(?:txt|md|html?))?"
+    r"|(?:dataset_infos?|dataset_dict)\.json",
+    re.IGNORECASE,
+)
+
+
+def read_input(source: Source, options: Options, *, streaming: bool = False) -> Iterator[Work]:
+    """Yield at least one work for every file, be it only the reason why it was skipped."""
+    if source.on_hub:
+        yield from _read_dataset(source, options, streaming)
+        return
+    try:
+        _check_name(PurePosixPath(source.name).name)
+        if "://" not in source.location and not Path(source.location).is_file():
+            raise InputError("not a regular file")
+        with archives.reading(), source.open() as file:
+            yield from _read_file(source.name, file, options, archives.Allowance(archives.size_of(file)))
+    except InputError as error:
+        yield Skipped(file=source.name, reason=str(error))
+
+
+def _read_dataset(source: Source, options: Options, streaming: bool) -> Iterator[Work]:
+    splits = remote.open_dataset(source.location, streaming=streaming)
+    chosen = min(splits, key=lambda split: (split != "train", not split.startswith("train")))
+    for split, rows in splits.items():
+        if split != chosen:
+            yield Skipped(file=f"{source.name} ({split})", reason=f"only the split {chosen!r} is read")
+            continue
+        try:
+            yield from read_rows(source.name, enumerate(rows, 1), "", options)
+        except InputError as error:
+            yield Skipped(file=source.name, reason=str(error))
+
+
+def _check_name(name: str) -> None:
+    if name.startswith((".", "~$")):
+        raise InputError("hidden")
+    if _PAPERWORK.fullmatch(name):
+        raise InputError("a licence or readme")
+
+
+def _read_file(
+    name: str, file: IO[bytes], options: Options, allowance: archives.Allowance, depth: int = 0
+) -> Iterator[Work]:
+    suffixes = PurePosixPath(name.lower()).suffixes
+    while suffixes[-1:] == [".gz"]:
+        suffixes.pop()
+        depth = _deeper(depth)
+        file = archives.open_gzip(file, allowance)
+    suffix = suffixes[-1] if suffixes else ""
+    if not file.read(1):
+        raise InputError("empty")
+    file.seek(0)
+    if suffix == ".zip":
+        # Seeking backwards in packed data would unpack it again for every member.
+        seekable = io.BytesIO(archives.read_whole(file)) if depth else file
+        yield from _read_zip(name, archives.open_zip(seekable), options, allowance, _deeper(depth))
+    elif suffix in tables.SUFFIXES:
+        rows, encoding = tables.read_table(file, suffix, options.encoding, column_names(options))
+        yield from read_rows(name, rows, encoding, options)
+    elif suffix not in books.SUFFIXES and re.fullmatch(r"\.[a-z][a-z0-9]{0,7}", suffix):
+        raise InputError(f"{suffix} is not a supported format")
+    elif options.style != "dialogue":
+        data = archives.read_whole(file)
+        yield BookFile(file=name, suffix=suffix, data=data, size=len(data))
+    elif suffix in books.MARKUP_SUFFIXES:
+        raise InputError("a book, not a dialogue corpus; read it as narration or speech")
+    else:
+        yield from read_transcript(name, *tables.read_lines(file, options.encoding))
+
+
+def _deeper(depth: int) -> int:
+    if depth == archives.MAX_DEPTH:
+        raise InputError(f"archives are nested deeper than the limit of {archives.MAX_DEPTH}")
+    return depth + 1
+
+
+def _read_zip(
+    name: str, archive: zipfile.ZipFile, options: Options, allowance: archives.Allowance, depth: int
+) -> Iterator[Work]:
+    members = [member for member in archive.infolist() if not member.filename.endswith("/")]
+    if not members:
+        raise InputError("an empty archive")
+    allowance.spend(sum(member.file_size for member in members))
+    seen: Counter[str] = Counter()
+    for member in sorted(members, key=lambda member: reading_order(member.filename)):
+        path = PurePosixPath(printable(archives.member_name(member)).lstrip("/"))
+        seen[str(path)] += 1
+        inner = f"{name}/{path}" if seen[str(path)] == 1 else f"{name}/({seen[str(path)]})/{path}"
+        try:
+            _check_name(path.name)
+            with archives.reading(), archives.open_member(archive, member) as file:
+                yield from _read_file(inner, file, options, allowance, depth)
+        except InputError as error:
+            yield Skipped(file=inner, reason=str(error))

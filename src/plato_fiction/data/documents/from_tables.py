@@ -1,0 +1,99 @@
+"""Telling what a table's rows are: stored sessions, stories or conversations."""
+
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import Any, get_args
+
+from ...errors import InputError
+from ...sessions import Session, Style
+from ..dialogue import Columns, read_conversations
+from ..files.tables import BadRow, Rows, column_key
+from ..options import Options
+from ..selection.tags import check_tags, row_tags
+from .kinds import Skipped, Stored, Story, Work
+
+_LOOK_AHEAD = 20
+_STORY_COLUMNS = ("text", "story", "content", "body", "book", "novel", "document", "fulltext", "completion", "本文")
+
+
+def column_names(options: Options) -> frozenset[str]:
+    """Every column name that means something."""
+    return frozenset([*_STORY_COLUMNS, *Columns.of(options).names()])
+
+
+def read_rows(file: str, rows: Rows, encoding: str, options: Options) -> Iterator[Work]:
+    """The fullest of the first rows decides what the table is."""
+    head = list(islice(rows, _LOOK_AHEAD))
+    good = [row for _, row in head if not isinstance(row, BadRow)]
+    if not good:
+        raise InputError(f"row {head[0][0]}: {head[0][1].reason}" if head else "no rows")
+    example, rows = max(good, key=_filled_cells), chain(head, rows)
+    if options.style == "dialogue" and not _is_session(example):
+        works = read_conversations(file, example, rows, Columns.of(options))
+    else:
+        column = None if _is_session(example) else _story_column(example, options)
+        works = (_read_row(file, number, row, column) for number, row in rows)
+    for work in works:
+        work.encoding = encoding
+        yield work
+
+
+def _filled_cells(row: Any) -> int:
+    return sum(cell is not None for cell in row.values()) if isinstance(row, dict) else 0
+
+
+def _is_session(row: Any) -> bool:
+    return isinstance(row, dict) and row.keys() >= Session.__required_keys__
+
+
+def _story_column(row: Any, options: Options) -> str:
+    if isinstance(row, str):
+        return "text"
+    if not options.text_column and Columns.of(options).fit(row):
+        raise InputError("holds conversations, not stories; read it as dialogue")
+    names = {column_key(name): name for name in row} if isinstance(row, dict) else {}
+    for wanted in [column_key(options.text_column)] if options.text_column else _STORY_COLUMNS:
+        if wanted in names:
+            return names[wanted]
+    found = ", ".join(map(str, names.values()))[:200] or "none"
+    raise InputError(f"no {options.text_column or 'text'!r} column (it has: {found}); name one with --text-column")
+
+
+def _read_row(file: str, number: int, row: Any, column: str | None) -> Work:
+    try:
+        if isinstance(row, BadRow):
+            raise InputError(row.reason)
+        check_tags(row_tags(row))
+        if column is None:
+            session = _session(row)
+            return Stored(file=file, row=number, session=session, size=sum(len(t["text"]) for t in session["turns"]))
+        text = row.get(column) if isinstance(row, dict) else row
+        if isinstance(text, list) and all(isinstance(paragraph, str) for paragraph in text):
+            text = "\n\n".join(text)
+        if not isinstance(text, str):
+            raise InputError(f"no text in {column!r}")
+        return Story(file=file, row=number, text=text, size=len(text))
+    except InputError as error:
+        return Skipped(file=file, row=number, reason=str(error))
+
+
+def _session(row: Any) -> Session:
+    match row:
+        case {"id": str(), "source": str(), "style": style, "language": str(), "turns": [_, *_] as turns} if (
+            style in get_args(Style) and all(map(_is_turn, turns))
+        ):
+            return {
+                "id": row["id"],
+                "source": row["source"],
+                "style": style,
+                "language": row["language"],
+                "turns": [{"speaker": turn["speaker"], "role": turn["role"], "text": turn["text"]} for turn in turns],
+            }
+    raise InputError("not a session, as the other rows are")
+
+
+def _is_turn(turn: Any) -> bool:
+    match turn:
+        case {"speaker": str(), "role": int(role), "text": str()}:
+            return not isinstance(role, bool) and 0 <= role < 2**31
+    return False

@@ -1,0 +1,45 @@
+"""The units of work that files are cut into. Each can be converted by itself, in any process."""
+
+from dataclasses import dataclass, field
+
+from ...sessions import Session, Utterances
+
+
+@dataclass(kw_only=True)
+class Work:
+    file: str
+    #: The row, in a table.
+    row: int | None = None
+    encoding: str = ""
+    #: Roughly its length in characters, to make batches of even size.
+    size: int = 0
+
+
+@dataclass(kw_only=True)
+class BookFile(Work):
+    suffix: str
+    data: bytes
+
+
+@dataclass(kw_only=True)
+class Story(Work):
+    """A book in a table's text column."""
+
+    text: str
+
+
+@dataclass(kw_only=True)
+class Conversation(Work):
+    utterances: Utterances = field(default_factory=list)
+
+
+@dataclass(kw_only=True)
+class Stored(Work):
+    """A session that was converted earlier."""
+
+    session: Session
+
+
+@dataclass(kw_only=True)
+class Skipped(Work):
+    reason: str

@@ -1,0 +1,1 @@
+"""Finding, opening and decoding what the user names."""

@@ -1,0 +1,1 @@
+"""Sessions as tables and files, and the summary of a conversion."""

@@ -1,0 +1,61 @@
+"""What became of each file."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from ..files.finding import printable
+
+_REASONS, _EXAMPLES = 10, 3
+
+
+@dataclass
+class FileReport:
+    name: str
+    encoding: str = ""
+    languages: list[str] = field(default_factory=list)
+    #: Characters of text in the file, and in its sessions.
+    size: int = 0
+    kept: int = 0
+    sessions: int = 0
+    #: Why the file was skipped, or where reading it stopped.
+    skipped: str = ""
+    #: For each reason, how many rows were skipped, and the first few of them.
+    skipped_rows: dict[str, tuple[int, list[int]]] = field(default_factory=dict)
+    #: For each filter, how many sessions it dropped.
+    dropped: dict[str, int] = field(default_factory=dict)
+
+    def skip(self, reason: str, row: int | None) -> None:
+        reason = printable(reason)
+        if row is None:
+            self.skipped = reason
+            return
+        if reason not in self.skipped_rows and len(self.skipped_rows) >= _REASONS and "tags" not in reason:
+            reason = "other faults"
+        count, rows = self.skipped_rows.get(reason, (0, []))
+        self.skipped_rows[reason] = count + 1, [*rows, row][:_EXAMPLES]
+
+    def drop(self, reason: str) -> None:
+        self.dropped[reason] = self.dropped.get(reason, 0) + 1
+
+    def faults(self) -> list[str]:
+        """Why the file, or some of its rows, gave nothing."""
+        faults = [f"the rest skipped: {self.skipped}" if self.sessions else self.skipped] if self.skipped else []
+        for reason, (count, rows) in self.skipped_rows.items():
+            more = f" and {count - len(rows):,} more" if count > len(rows) else ""
+            faults.append(f"row{'s' * (count > 1)} {', '.join(map(str, rows))}{more}: {reason}")
+        return faults
+
+    def notes(self) -> list[str]:
+        return [*self.faults(), *(f"{count:,} {reason}" for reason, count in self.dropped.items())]
+
+    def warning(self) -> str | None:
+        """A line for the log, unless the file was read in full and gave sessions."""
+        if not self.sessions:
+            return f"skipped {self.name}: {'; '.join(self.notes())}"
+        return f"{self.name}: skipped {'; '.join(self.faults())}" if self.faults() else None
+
+
+def explain_nothing(reports: Iterable[FileReport]) -> str:
+    causes = [f"{report.name}: {'; '.join(report.notes())}" for report in reports]
+    more = f" | and {len(causes) - 5:,} more files" if len(causes) > 5 else ""
+    return f"no sessions were made. {' | '.join(causes[:5])}{more}"

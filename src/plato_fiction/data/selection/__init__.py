@@ -1,0 +1,1 @@
+"""Which sessions are kept, and which are held out."""

@@ -1,0 +1,1 @@
+"""What every package may need: files, hardware, lazy imports, offline use and other libraries' private names."""

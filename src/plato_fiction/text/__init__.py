@@ -1,0 +1,1 @@
+"""Words, sentences and embeddings. Nothing here knows of books or chat models."""

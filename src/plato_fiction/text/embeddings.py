@@ -1,0 +1,36 @@
+"""Sentence embeddings."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+@cache
+def load_encoder(encoder: str) -> Any:
+    import torch
+    from sentence_transformers import SentenceTransformer
+
+    from ..support.hardware import has_fast_bf16
+    from ..support.offline import reachable
+
+    try:
+        model = SentenceTransformer(reachable(encoder))
+    except OSError as error:
+        raise InputError(f"cannot load the encoder {encoder}: {str(error).partition(chr(10))[0]}") from error
+    if has_fast_bf16(model.device):
+        model.to(torch.bfloat16)
+    return model
+
+
+def embed(texts: Sequence[str], encoder: str = MULTILINGUAL) -> np.ndarray:
+    """One unit vector for each text, shape (texts, dimensions), so that a dot product is a cosine."""
+    vectors = (
+        load_encoder(encoder).encode(list(texts) or [""], show_progress_bar=False).astype(np.float32)[: len(texts)]
+    )
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)

@@ -1,0 +1,1 @@
+"""sources -> samples -> packed rows -> batches"""

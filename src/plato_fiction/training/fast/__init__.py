@@ -1,0 +1,1 @@
+"""What makes a step quick. The rest of training works without it."""
