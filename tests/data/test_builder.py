@@ -7,10 +7,10 @@ from pathlib import Path
 
 import datasets
 import pytest
-from shelf import JAPANESE, jsonl, plain, story, write, zipped
+from shelf import JAPANESE, convert, jsonl, plain, story, write, zipped
 
 from plato_fiction import InputError, load_sessions
-from plato_fiction.data import builder, pipeline
+from plato_fiction.data import builder, load_with_reports, pipeline
 from plato_fiction.data.files import remote
 
 
@@ -62,6 +62,22 @@ def test_skipped_files_are_logged_every_time(books, caplog):
             "skipped cover.jpg: .jpg is not a supported format",
             "skipped more.zip/again.txt: a duplicate of emma [1815].txt",
         ]
+
+
+def test_reports_come_from_the_cache_too(books, monkeypatch):
+    write("books/bad.jsonl", jsonl([{"text": story(30)}, {"text": None}]))
+    rows, reports = convert(books)
+    expected = rows, list(reports.values())
+
+    def load():
+        sessions, reports = load_with_reports(books, cache_dir="cache")
+        return sessions.to_list(), reports
+
+    assert load() == expected
+    next(Path("cache").rglob("*.jsonl")).unlink()
+    assert load() == expected
+    monkeypatch.delattr(builder, "Conversion")
+    assert load() == expected
 
 
 def test_the_cache_follows_content_options_word_list_and_parser(monkeypatch):

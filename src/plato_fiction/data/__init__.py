@@ -1,8 +1,8 @@
 """Files in, sessions out.
 
-    sources -> works -> books/ or dialogue/ -> narration or speech/ -> filters -> topics
+    files/ -> documents/ -> books/ or dialogue/ -> narration or speech/ -> selection/ -> output/
 
-`pipeline` runs those steps. `builder` offers the result to datasets, and `export` writes it to a file.
+`pipeline` runs those steps, and `builder` offers the result to datasets.
 """
 
 from typing import TYPE_CHECKING
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ..support.lazy import exports
 
 if TYPE_CHECKING:
-    from .builder import load_sessions
+    from .builder import load_sessions, load_with_reports
 
-__all__ = ["load_sessions"]
-__getattr__ = exports(__name__, load_sessions="builder")
+__all__ = ["load_sessions", "load_with_reports"]
+__getattr__ = exports(__name__, load_sessions="builder", load_with_reports="builder")

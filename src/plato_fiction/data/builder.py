@@ -4,7 +4,7 @@ import inspect
 import json
 import logging
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from functools import cache
 from importlib.metadata import version
@@ -19,9 +19,11 @@ from datasets.exceptions import DatasetGenerationError
 
 from ..errors import InputError
 from ..sessions import Style
+from ..support.files import read_rows, staged, write_rows
 from .files.finding import Paths, find_inputs
 from .options import Options
 from .output.arrow import SESSIONS, to_tables
+from .output.summary import FileReport
 from .pipeline import Conversion
 
 logger = logging.getLogger(__name__)
@@ -50,9 +52,16 @@ def load_sessions(
         InputError: A path is missing, an option is wrong, or no file gave a session. A file that is skipped while
             others are read is logged as a warning.
     """
-    builder = PlatoFiction(config_name=style, data_files={"train": paths}, cache_dir=cache_dir, **options)
+    return load_with_reports(paths, style, num_proc=num_proc, cache_dir=cache_dir, **options)[0]
+
+
+def load_with_reports(
+    paths: Paths, style: Style = "narration", *, num_proc: int | None = None, **options: Any
+) -> tuple[datasets.Dataset, list[FileReport]]:
+    """`load_sessions`, and what became of each file. The reports are cached with the rows."""
+    builder = PlatoFiction(config_name=style, data_files={"train": paths}, **options)
     builder.download_and_prepare(num_proc=num_proc)
-    return builder.as_dataset(split="train")
+    return builder.as_dataset(split="train"), builder.reports("train")
 
 
 class PlatoFiction(datasets.ArrowBasedBuilder):
@@ -98,34 +107,34 @@ class PlatoFiction(datasets.ArrowBasedBuilder):
         conversion = Conversion(self.sources[split], self.options, num_proc=self.num_proc, streaming=streaming)
         for number, table in enumerate(to_tables(conversion, SESSIONS)):
             yield Key(0, number), table
-        warnings = [warning for report in conversion.reports.values() if (warning := report.warning())]
         if streaming:
-            _log(warnings)
+            _log(conversion.reports.values())
         else:
-            self._warnings_file(split).write_text(json.dumps(warnings), encoding="utf-8")
+            with staged(self._reports_file(split)) as file:
+                write_rows(file, map(asdict, conversion.reports.values()))
 
-    def _download_and_prepare(self, *args: Any, num_proc: int | None = None, **kwargs: Any) -> None:
-        self.num_proc = num_proc
+    def download_and_prepare(self, *args: Any, num_proc: int | None = None, **kwargs: Any) -> None:
+        self.num_proc = num_proc  # datasets would give each process a shard, and there is only one
+        if not all(self._reports_file(split).exists() for split in self.sources):
+            kwargs["download_mode"] = datasets.DownloadMode.REUSE_CACHE_IF_EXISTS
         try:
-            super()._download_and_prepare(*args, **kwargs)
+            super().download_and_prepare(*args, **kwargs)
         except DatasetGenerationError as error:
             if isinstance(error.__cause__, InputError | OSError):
                 raise error.__cause__ from None
             raise
+        _log(report for split in self.sources for report in self.reports(split))
 
-    def as_dataset(self, *args: Any, **kwargs: Any) -> Any:
-        dataset = super().as_dataset(*args, **kwargs)
-        for split in self.sources:
-            _log(json.loads(self._warnings_file(split).read_text(encoding="utf-8")))
-        return dataset
+    def reports(self, split: str) -> list[FileReport]:
+        return [FileReport(**row) for row in read_rows(self._reports_file(split))]
 
-    def _warnings_file(self, split: str) -> Path:
-        """Kept beside the rows, so that a cached result still says what it lacks."""
-        return Path(self._output_dir, f"skipped-{split}.json")
+    def _reports_file(self, split: str) -> Path:
+        # Next to the rows' folder, which has another name until it is complete.
+        return Path(f"{self.cache_dir}-{split}.jsonl")
 
 
-def _log(warnings: list[str]) -> None:
-    for warning in warnings:
+def _log(reports: Iterable[FileReport]) -> None:
+    for warning in filter(None, map(FileReport.warning, reports)):
         logger.warning("%s", warning)
 
 

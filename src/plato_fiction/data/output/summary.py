@@ -19,8 +19,8 @@ class FileReport:
     sessions: int = 0
     #: Why the file was skipped, or where reading it stopped.
     skipped: str = ""
-    #: For each reason, how many rows were skipped, and the first few of them.
-    skipped_rows: dict[str, tuple[int, list[int]]] = field(default_factory=dict)
+    #: For each reason, how many rows were skipped, followed by the numbers of the first few.
+    skipped_rows: dict[str, list[int]] = field(default_factory=dict)
     #: For each filter, how many sessions it dropped.
     dropped: dict[str, int] = field(default_factory=dict)
 
@@ -31,8 +31,8 @@ class FileReport:
             return
         if reason not in self.skipped_rows and len(self.skipped_rows) >= _REASONS and "tags" not in reason:
             reason = "other faults"
-        count, rows = self.skipped_rows.get(reason, (0, []))
-        self.skipped_rows[reason] = count + 1, [*rows, row][:_EXAMPLES]
+        count, *rows = self.skipped_rows.get(reason, [0])
+        self.skipped_rows[reason] = [count + 1, *[*rows, row][:_EXAMPLES]]
 
     def drop(self, reason: str) -> None:
         self.dropped[reason] = self.dropped.get(reason, 0) + 1
@@ -40,7 +40,7 @@ class FileReport:
     def faults(self) -> list[str]:
         """Why the file, or some of its rows, gave nothing."""
         faults = [f"the rest skipped: {self.skipped}" if self.sessions else self.skipped] if self.skipped else []
-        for reason, (count, rows) in self.skipped_rows.items():
+        for reason, (count, *rows) in self.skipped_rows.items():
             more = f" and {count - len(rows):,} more" if count > len(rows) else ""
             faults.append(f"row{'s' * (count > 1)} {', '.join(map(str, rows))}{more}: {reason}")
         return faults
