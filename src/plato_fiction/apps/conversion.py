@@ -57,7 +57,7 @@ class _Progress:
     conversion: Conversion
 
     def __rich__(self) -> str:
-        done, total = self.conversion.inputs_read, len(self.conversion.sources)
+        done, total = self.conversion.inputs_read, len(self.conversion.inputs)
         choosing = done == total and self.conversion.options.topic
         return (
             "Finding the sessions nearest to the topic..."

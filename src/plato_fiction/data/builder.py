@@ -82,7 +82,7 @@ class PlatoFiction(datasets.ArrowBasedBuilder):
                 raise InputError("name the books with data_files or data_dir")
             data_files, data_dir = data_dir, None
         splits = data_files if isinstance(data_files, Mapping) else {"train": data_files}
-        self.sources = {str(split): find_inputs(paths, data_dir) for split, paths in splits.items()}
+        self.inputs = {str(split): find_inputs(paths, data_dir) for split, paths in splits.items()}
         self.num_proc: int | None = None
         library |= {"dataset_name": "plato_fiction", "hash": self._cache_key()}
         super().__init__(config_name=self.options.style, **library)
@@ -92,7 +92,7 @@ class PlatoFiction(datasets.ArrowBasedBuilder):
         options = asdict(self.options)
         if self.options.exclude:
             options["exclude"] = Path(self.options.exclude).read_bytes().hex()
-        files = {split: [(each.name, each.version()) for each in sources] for split, sources in self.sources.items()}
+        files = {split: [(each.name, each.version()) for each in inputs] for split, inputs in self.inputs.items()}
         return xxhash.xxh3_64_hexdigest(json.dumps([_code_version(), options, files]).encode())
 
     def _info(self) -> datasets.DatasetInfo:
@@ -101,10 +101,10 @@ class PlatoFiction(datasets.ArrowBasedBuilder):
     def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
         # Each split is one shard: a shard that was read by itself could not know another's duplicates.
         streaming = isinstance(dl_manager, datasets.StreamingDownloadManager)
-        return [datasets.SplitGenerator(split, {"split": split, "streaming": streaming}) for split in self.sources]
+        return [datasets.SplitGenerator(split, {"split": split, "streaming": streaming}) for split in self.inputs]
 
     def _generate_tables(self, split: str, streaming: bool) -> Iterator[tuple[Key, pa.Table]]:
-        conversion = Conversion(self.sources[split], self.options, num_proc=self.num_proc, streaming=streaming)
+        conversion = Conversion(self.inputs[split], self.options, num_proc=self.num_proc, streaming=streaming)
         for number, table in enumerate(to_tables(conversion, SESSIONS)):
             yield Key(0, number), table
         if streaming:
@@ -115,7 +115,7 @@ class PlatoFiction(datasets.ArrowBasedBuilder):
 
     def download_and_prepare(self, *args: Any, num_proc: int | None = None, **kwargs: Any) -> None:
         self.num_proc = num_proc  # datasets would give each process a shard, and there is only one
-        if not all(self._reports_file(split).exists() for split in self.sources):
+        if not all(self._reports_file(split).exists() for split in self.inputs):
             kwargs["download_mode"] = datasets.DownloadMode.REUSE_CACHE_IF_EXISTS
         try:
             super().download_and_prepare(*args, **kwargs)
@@ -123,7 +123,7 @@ class PlatoFiction(datasets.ArrowBasedBuilder):
             if isinstance(error.__cause__, InputError | OSError):
                 raise error.__cause__ from None
             raise
-        _log(report for split in self.sources for report in self.reports(split))
+        _log(report for split in self.inputs for report in self.reports(split))
 
     def reports(self, split: str) -> list[FileReport]:
         return [FileReport(**row) for row in read_rows(self._reports_file(split))]

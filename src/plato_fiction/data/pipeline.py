@@ -1,4 +1,4 @@
-"""The one path from sources to sessions, behind `load_dataset`, `convert` and `train`."""
+"""The one path from inputs to sessions, behind `load_dataset`, `convert` and `train`."""
 
 import multiprocessing
 import os
@@ -17,9 +17,9 @@ from itertools import chain
 from ..errors import InputError, check_count
 from ..sessions import Session
 from .documents.from_files import read_input
-from .documents.kinds import Work
-from .documents.to_sessions import Result, convert_works
-from .files.finding import Source
+from .documents.kinds import Document
+from .documents.to_sessions import Result, convert_documents
+from .files.finding import Input
 from .options import Options
 from .output.summary import FileReport, explain_nothing
 from .selection.duplicates import Seen
@@ -31,16 +31,16 @@ _BATCH_SIZE = 1 << 18
 class Conversion:
     """Iterating yields the sessions in reading order, and fills in `reports`.
 
-    Works are converted in any number of processes, but filtered in this one and in order. That is why the rows do not
+    Documents are converted in any number of processes, but filtered in this one and in order. That is why the rows do not
     depend on `num_proc`, and why a duplicate is found wherever it is.
     """
 
     def __init__(
-        self, sources: list[Source], options: Options, *, num_proc: int | None = None, streaming: bool = False
+        self, inputs: list[Input], options: Options, *, num_proc: int | None = None, streaming: bool = False
     ) -> None:
         if num_proc is not None:
             check_count("num_proc", num_proc)
-        self.sources, self.options, self.num_proc, self.streaming = sources, options, num_proc or 1, streaming
+        self.inputs, self.options, self.num_proc, self.streaming = inputs, options, num_proc or 1, streaming
         self.reports: dict[str, FileReport] = {}
         self.inputs_read = 0
         self._excluded = WordList(options.exclude) if options.exclude else None
@@ -63,12 +63,12 @@ class Conversion:
         if not any(report.sessions for report in self.reports.values()):
             raise InputError(explain_nothing(self.reports.values()))
 
-    def _batches(self) -> Iterator[list[Work]]:
+    def _batches(self) -> Iterator[list[Document]]:
         batch, size = [], 0
-        for source in self.sources:
-            for work in read_input(source, self.options, streaming=self.streaming):
-                batch.append(work)
-                size += work.size + 200
+        for given in self.inputs:
+            for document in read_input(given, self.options, streaming=self.streaming):
+                batch.append(document)
+                size += document.size + 200
                 if size >= _BATCH_SIZE:
                     yield batch
                     batch, size = [], 0
@@ -77,13 +77,13 @@ class Conversion:
 
     def _results(self) -> Iterator[list[Result]]:
         if self.num_proc == 1:
-            yield from (convert_works(batch, self.options) for batch in self._batches())
+            yield from (convert_documents(batch, self.options) for batch in self._batches())
             return
         # Executor.map would read the whole corpus ahead.
         with ProcessPoolExecutor(self.num_proc, initializer=_follow_parent) as pool:
             running: deque[Future[list[Result]]] = deque()
             for batch in self._batches():
-                running.append(pool.submit(convert_works, batch, self.options))
+                running.append(pool.submit(convert_documents, batch, self.options))
                 if len(running) > 2 * self.num_proc:
                     yield running.popleft().result()
             yield from (future.result() for future in running)

@@ -1,6 +1,6 @@
 """Reading a book, in any format, into chapters of paragraphs that hold only the story.
 
-Each format's reader gives a `Document`. From there on all formats share one path: `gutenberg` removes the licence,
+Each format's reader gives a `Manuscript`. From there on all formats share one path: `gutenberg` removes the licence,
 `marks` the transcriber's marks, and `chapters` the headings and the matter around the story.
 """
 
@@ -14,7 +14,7 @@ from ..files.archives import reading
 from ..files.decoding import decode
 from ..selection.tags import check_tags, header_tags
 from .aozora import is_aozora, read_aozora, strip_ruby
-from .blocks import SCENE_BREAK, Document
+from .blocks import SCENE_BREAK, Manuscript
 from .chapters import find_chapters
 from .docx import read_docx
 from .epub import read_epub
@@ -64,13 +64,13 @@ def read_story(text: str, suffix: str = "", encoding: str = "") -> Book:
         return _book(read_markdown(strip_ruby(text)), encoding)
     if is_aozora(text):
         return _book(read_aozora(text), encoding)
-    return _book(Document(read_plain(isolate_markers(strip_ruby(text)))), encoding)
+    return _book(Manuscript(read_plain(isolate_markers(strip_ruby(text)))), encoding)
 
 
-def _book(document: Document, encoding: str) -> Book:
-    check_tags([*document.tags, *header_tags(document.blocks)])
-    chapters = find_chapters(strip_marks(strip_licence(document.blocks)))
+def _book(manuscript: Manuscript, encoding: str) -> Book:
+    check_tags([*manuscript.tags, *header_tags(manuscript.blocks)])
+    chapters = find_chapters(strip_marks(strip_licence(manuscript.blocks)))
     text = " ".join(map(" ".join, chapters))
     if not _LETTER.search(text):
         raise InputError("no story text")
-    return Book(chapters, detect_language(text), encoding, document.removed + sum(map(len, document.blocks)))
+    return Book(chapters, detect_language(text), encoding, manuscript.removed + sum(map(len, manuscript.blocks)))

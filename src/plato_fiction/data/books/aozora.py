@@ -6,7 +6,7 @@ Japanese web novels write ruby the same way.
 import re
 import unicodedata
 
-from .blocks import Document, Heading
+from .blocks import Heading, Manuscript
 
 _LEGEND = re.compile(r"^-{10,}\s*\n(?=.{0,40}記号について)(?:.*\n){1,80}?-{10,}", re.MULTILINE)
 _COLOPHON = re.compile(r"^(?:底本[：:]|［＃本文終わり］)", re.MULTILINE)
@@ -39,7 +39,7 @@ def strip_ruby(text: str, *, certain: bool = False) -> str:
     return (_ANY_RUBY if certain else _KANA_RUBY).sub("", _BAR.sub(r"\1", _EMPHASIS.sub(r"\1", text)))
 
 
-def read_aozora(text: str) -> Document:
+def read_aozora(text: str) -> Manuscript:
     size = len(text)
     if legend := _LEGEND.search(text, 0, 10_000):
         text = text[legend.end() :]
@@ -58,7 +58,7 @@ def read_aozora(text: str) -> Document:
                 continue
         if line := line.strip():
             blocks.append(line)
-    return Document(blocks, removed=size - text.count("\n") - sum(map(len, blocks)))
+    return Manuscript(blocks, removed=size - text.count("\n") - sum(map(len, blocks)))
 
 
 def _with_accents(phrase: re.Match[str]) -> str:

@@ -19,7 +19,7 @@ class Heading(str):
 
 
 @dataclass
-class Document:
+class Manuscript:
     blocks: list[str] = field(default_factory=list)
     #: The subjects and keywords in its metadata.
     tags: list[str] = field(default_factory=list)

@@ -4,7 +4,7 @@ import re
 
 from lxml import etree
 
-from .blocks import Document, Heading
+from .blocks import Heading, Manuscript
 from .marks import strip_invisible
 from .package import Package
 from .plain import read_plain
@@ -14,13 +14,13 @@ _APPARATUS_STYLE = re.compile(r"toc.*|caption|table of figures|目次.*")
 _CHARACTERS = {"tab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 
 
-def read_docx(data: bytes) -> Document:
+def read_docx(data: bytes) -> Manuscript:
     package = Package(data, "DOCX")
     body = package.xml("word/document.xml")
     # Readings, tracked deletions and text boxes are not part of the running text.
     etree.strip_elements(body, "{*}rt", "{*}del", "{*}moveFrom", "{*}txbxContent", "{*}tabs", with_tail=False)
     styles = _style_names(package)
-    document = Document(tags=_tags(package))
+    manuscript = Manuscript(tags=_tags(package))
     lines: list[str] = []
     for paragraph in body.iter("{*}p"):
         parts = paragraph.iter("{*}t", *(f"{{*}}{name}" for name in _CHARACTERS))
@@ -28,14 +28,14 @@ def read_docx(data: bytes) -> Document:
         style = _attribute(paragraph.find("{*}pPr/{*}pStyle"), "val")
         style = styles.get(style, style).lower()
         if _HEADING_STYLE.fullmatch(style):
-            document.blocks += [*read_plain("\n".join(lines)), Heading(" ".join(text.split()))]
+            manuscript.blocks += [*read_plain("\n".join(lines)), Heading(" ".join(text.split()))]
             lines = []
         elif _APPARATUS_STYLE.fullmatch(style):
-            document.removed += len(text)
+            manuscript.removed += len(text)
         else:
             lines.append(text)
-    document.blocks += read_plain("\n".join(lines))
-    return document
+    manuscript.blocks += read_plain("\n".join(lines))
+    return manuscript
 
 
 def _attribute(element: etree._Element | None, name: str) -> str:

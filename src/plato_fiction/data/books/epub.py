@@ -5,7 +5,7 @@ from urllib.parse import unquote
 
 from ...errors import InputError
 from ..files.decoding import decode
-from .blocks import Document, Heading
+from .blocks import Heading, Manuscript
 from .html import read_html
 from .package import Package
 
@@ -15,7 +15,7 @@ _APPARATUS_NAMES = {*_APPARATUS, "titlepage", "copyright", "表紙", "目次", "
 _LONGEST_APPARATUS = 5000
 
 
-def read_epub(data: bytes) -> Document:
+def read_epub(data: bytes) -> Manuscript:
     package = Package(data, "EPUB")
     rootfile = package.xml("META-INF/container.xml").find(".//{*}rootfile")
     path = "" if rootfile is None else rootfile.get("full-path", "")
@@ -28,7 +28,7 @@ def read_epub(data: bytes) -> Document:
     apparatus = {
         resolve(link.get("href")) for link in index.iterfind(".//{*}reference") if link.get("type") in _APPARATUS
     }
-    book = Document(tags=[subject.text or "" for subject in index.iterfind(".//{*}subject")])
+    book = Manuscript(tags=[subject.text or "" for subject in index.iterfind(".//{*}subject")])
     locked, done = _encrypted(package), set()
     for entry in index.iterfind(".//{*}spine/{*}itemref"):
         item = items.get(entry.get("idref"))

@@ -7,7 +7,7 @@ from lxml import etree
 from ...errors import InputError
 from ...text.words import has_japanese
 from .aozora import gaiji
-from .blocks import SCENE_BREAK, Document, Heading, unwrap
+from .blocks import SCENE_BREAK, Heading, Manuscript, unwrap
 from .gutenberg import isolate_markers
 from .marks import strip_invisible
 from .plain import read_plain
@@ -30,8 +30,8 @@ _SELF_CLOSED = re.compile(r"<(?!br\b|hr\b|img\b)([a-zA-Z][\w:-]*+)([^<>]*+)(?<=/
 _JAPANESE_WRAP = re.compile(r"\n(?<=[^\x00-\u2fff]\n)[ \t]*")
 
 
-def read_html(text: str) -> Document:
-    # Whatever follows the end of the document would be lost.
+def read_html(text: str) -> Manuscript:
+    # Whatever follows the end of the file would be lost.
     text = re.sub(r"</(?:html|body)\s*>", "", _SELF_CLOSED.sub(r"<\1\2></\1>", text), flags=re.IGNORECASE)
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, no_network=True, huge_tree=True)
     root = etree.fromstring(text.encode(), parser) if text.strip() else None
@@ -40,7 +40,7 @@ def read_html(text: str) -> Document:
     reader = _Reader()
     if root is not None:
         reader.read(root)
-    return reader.document
+    return reader.manuscript
 
 
 def _text(element: etree._Element) -> str:
@@ -51,7 +51,7 @@ class _Reader:
     """Writes the text between headings out as plain text, so that `<br>` and `<pre>` are unwrapped like any lines."""
 
     def __init__(self) -> None:
-        self.document = Document()
+        self.manuscript = Manuscript()
         self._parts: list[str] = []
         self._heading: etree._Element | None = None
         self._preformatted = 0
@@ -73,15 +73,15 @@ class _Reader:
         if not element.attrib and not _APPARATUS_TAGS.fullmatch(element.tag):
             return True
         if element.tag == "meta" and re.search("keyword|subject|tag|rating", element.get("name", "").lower()):
-            self.document.tags.append(element.get("content", ""))
+            self.manuscript.tags.append(element.get("content", ""))
         labels = " ".join(element.get(name, "") for name in ("class", "epub:type", "role")).lower()
         if "tags" in labels.split() or "tag" in labels.split():
-            self.document.tags.append(", ".join(map(str, element.itertext())))
+            self.manuscript.tags.append(", ".join(map(str, element.itertext())))
         if _APPARATUS_TAGS.fullmatch(element.tag) or _APPARATUS.search(labels) or "hidden" in element.attrib:
             size = len(" ".join(_text(element).split()))
             if size > _LONGEST_APPARATUS and "epub:type" not in element.attrib:
                 return True
-            self.document.removed += size
+            self.manuscript.removed += size
             return False
         return not (element.tag == "a" and "#" in element.get("href", "") and self._is_pointer(element))
 
@@ -119,7 +119,7 @@ class _Reader:
     def _close(self, element: etree._Element) -> None:
         if element is self._heading:
             text = self._take()
-            self.document.blocks.append(Heading(unwrap(text, japanese=has_japanese(text))))
+            self.manuscript.blocks.append(Heading(unwrap(text, japanese=has_japanese(text))))
             self._heading = None
         elif _BLOCKS.fullmatch(element.tag):
             self._preformatted = max(0, self._preformatted - (element.tag == "pre"))
@@ -139,4 +139,4 @@ class _Reader:
         return text
 
     def _flush(self) -> None:
-        self.document.blocks += read_plain(self._take())
+        self.manuscript.blocks += read_plain(self._take())

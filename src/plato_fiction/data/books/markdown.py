@@ -5,7 +5,7 @@ import re
 from markdown_it import MarkdownIt
 
 from ..selection.tags import header_tags
-from .blocks import Document
+from .blocks import Manuscript
 from .html import read_html
 
 _FRONT_MATTER = re.compile(
@@ -21,11 +21,11 @@ _NOT_A_TAG = re.compile(
 _PARSER = MarkdownIt("commonmark", {"breaks": True, "maxNesting": 30}).disable(["code", "reference"])
 
 
-def read_markdown(text: str) -> Document:
+def read_markdown(text: str) -> Manuscript:
     front = _FRONT_MATTER.match(text)
     body = _NOT_A_TAG.sub("&lt;", _RULE_UNDER_PROSE.sub("\n\n", text[front.end() if front else 0 :]))
-    document = read_html(_PARSER.render(body))
+    manuscript = read_html(_PARSER.render(body))
     if front:
-        document.tags += header_tags(front[2].replace("=", ":").splitlines())
-        document.removed += front.end()
-    return document
+        manuscript.tags += header_tags(front[2].replace("=", ":").splitlines())
+        manuscript.removed += front.end()
+    return manuscript

@@ -1,4 +1,4 @@
-"""Opening a source, whatever it is, and cutting it into works."""
+"""Opening an input, whatever it is, and cutting it into documents."""
 
 import io
 import re
@@ -12,10 +12,10 @@ from ...errors import InputError
 from .. import books
 from ..dialogue import read_transcript
 from ..files import archives, remote, tables
-from ..files.finding import Source, printable, reading_order
+from ..files.finding import Input, printable, reading_order
 from ..options import Options
 from .from_tables import column_names, read_rows
-from .kinds import BookFile, Skipped, Work
+from .kinds import BookFile, Document, Skipped
 
 _PAPERWORK = re.compile(
     r"(?:(?:data)?licen[cs]e|readme|copying|changelog)(?:[._-](?:mit|apache|cc|en|ja))?(?:\.(?:txt|md|html?))?"
@@ -24,32 +24,32 @@ _PAPERWORK = re.compile(
 )
 
 
-def read_input(source: Source, options: Options, *, streaming: bool = False) -> Iterator[Work]:
-    """Yield at least one work for every file, be it only the reason why it was skipped."""
-    if source.on_hub:
-        yield from _read_dataset(source, options, streaming)
+def read_input(given: Input, options: Options, *, streaming: bool = False) -> Iterator[Document]:
+    """Yield at least one document for every file, be it only the reason why it was skipped."""
+    if given.on_hub:
+        yield from _read_dataset(given, options, streaming)
         return
     try:
-        _check_name(PurePosixPath(source.name).name)
-        if "://" not in source.location and not Path(source.location).is_file():
+        _check_name(PurePosixPath(given.name).name)
+        if "://" not in given.location and not Path(given.location).is_file():
             raise InputError("not a regular file")
-        with archives.reading(), source.open() as file:
-            yield from _read_file(source.name, file, options, archives.Allowance(archives.size_of(file)))
+        with archives.reading(), given.open() as file:
+            yield from _read_file(given.name, file, options, archives.Allowance(archives.size_of(file)))
     except InputError as error:
-        yield Skipped(file=source.name, reason=str(error))
+        yield Skipped(file=given.name, reason=str(error))
 
 
-def _read_dataset(source: Source, options: Options, streaming: bool) -> Iterator[Work]:
-    splits = remote.open_dataset(source.location, streaming=streaming)
+def _read_dataset(given: Input, options: Options, streaming: bool) -> Iterator[Document]:
+    splits = remote.open_dataset(given.location, streaming=streaming)
     chosen = min(splits, key=lambda split: (split != "train", not split.startswith("train")))
     for split, rows in splits.items():
         if split != chosen:
-            yield Skipped(file=f"{source.name} ({split})", reason=f"only the split {chosen!r} is read")
+            yield Skipped(file=f"{given.name} ({split})", reason=f"only the split {chosen!r} is read")
             continue
         try:
-            yield from read_rows(source.name, enumerate(rows, 1), "", options)
+            yield from read_rows(given.name, enumerate(rows, 1), "", options)
         except InputError as error:
-            yield Skipped(file=source.name, reason=str(error))
+            yield Skipped(file=given.name, reason=str(error))
 
 
 def _check_name(name: str) -> None:
@@ -61,7 +61,7 @@ def _check_name(name: str) -> None:
 
 def _read_file(
     name: str, file: IO[bytes], options: Options, allowance: archives.Allowance, depth: int = 0
-) -> Iterator[Work]:
+) -> Iterator[Document]:
     suffixes = PurePosixPath(name.lower()).suffixes
     while suffixes[-1:] == [".gz"]:
         suffixes.pop()
@@ -97,7 +97,7 @@ def _deeper(depth: int) -> int:
 
 def _read_zip(
     name: str, archive: zipfile.ZipFile, options: Options, allowance: archives.Allowance, depth: int
-) -> Iterator[Work]:
+) -> Iterator[Document]:
     members = [member for member in archive.infolist() if not member.filename.endswith("/")]
     if not members:
         raise InputError("an empty archive")

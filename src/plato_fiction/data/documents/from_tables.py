@@ -10,7 +10,7 @@ from ..dialogue import Columns, read_conversations
 from ..files.tables import BadRow, Rows, column_key
 from ..options import Options
 from ..selection.tags import check_tags, row_tags
-from .kinds import Skipped, Stored, Story, Work
+from .kinds import Document, Skipped, Stored, Story
 
 _LOOK_AHEAD = 20
 _STORY_COLUMNS = ("text", "story", "content", "body", "book", "novel", "document", "fulltext", "completion", "本文")
@@ -21,7 +21,7 @@ def column_names(options: Options) -> frozenset[str]:
     return frozenset([*_STORY_COLUMNS, *Columns.of(options).names()])
 
 
-def read_rows(file: str, rows: Rows, encoding: str, options: Options) -> Iterator[Work]:
+def read_rows(file: str, rows: Rows, encoding: str, options: Options) -> Iterator[Document]:
     """The fullest of the first rows decides what the table is."""
     head = list(islice(rows, _LOOK_AHEAD))
     good = [row for _, row in head if not isinstance(row, BadRow)]
@@ -29,13 +29,13 @@ def read_rows(file: str, rows: Rows, encoding: str, options: Options) -> Iterato
         raise InputError(f"row {head[0][0]}: {head[0][1].reason}" if head else "no rows")
     example, rows = max(good, key=_filled_cells), chain(head, rows)
     if options.style == "dialogue" and not _is_session(example):
-        works = read_conversations(file, example, rows, Columns.of(options))
+        documents = read_conversations(file, example, rows, Columns.of(options))
     else:
         column = None if _is_session(example) else _story_column(example, options)
-        works = (_read_row(file, number, row, column) for number, row in rows)
-    for work in works:
-        work.encoding = encoding
-        yield work
+        documents = (_read_row(file, number, row, column) for number, row in rows)
+    for document in documents:
+        document.encoding = encoding
+        yield document
 
 
 def _filled_cells(row: Any) -> int:
@@ -59,7 +59,7 @@ def _story_column(row: Any, options: Options) -> str:
     raise InputError(f"no {options.text_column or 'text'!r} column (it has: {found}); name one with --text-column")
 
 
-def _read_row(file: str, number: int, row: Any, column: str | None) -> Work:
+def _read_row(file: str, number: int, row: Any, column: str | None) -> Document:
     try:
         if isinstance(row, BadRow):
             raise InputError(row.reason)

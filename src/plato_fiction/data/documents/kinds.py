@@ -1,4 +1,4 @@
-"""The units of work that files are cut into. Each can be converted by itself, in any process."""
+"""The documents that files are cut into. Each can be converted by itself, in any process."""
 
 from dataclasses import dataclass, field
 
@@ -6,7 +6,7 @@ from ...sessions import Session, Utterances
 
 
 @dataclass(kw_only=True)
-class Work:
+class Document:
     file: str
     #: The row, in a table.
     row: int | None = None
@@ -16,30 +16,30 @@ class Work:
 
 
 @dataclass(kw_only=True)
-class BookFile(Work):
+class BookFile(Document):
     suffix: str
     data: bytes
 
 
 @dataclass(kw_only=True)
-class Story(Work):
+class Story(Document):
     """A book in a table's text column."""
 
     text: str
 
 
 @dataclass(kw_only=True)
-class Conversation(Work):
+class Conversation(Document):
     utterances: Utterances = field(default_factory=list)
 
 
 @dataclass(kw_only=True)
-class Stored(Work):
+class Stored(Document):
     """A session that was converted earlier."""
 
     session: Session
 
 
 @dataclass(kw_only=True)
-class Skipped(Work):
+class Skipped(Document):
     reason: str

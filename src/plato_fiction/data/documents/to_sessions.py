@@ -1,4 +1,4 @@
-"""Turning one work into sessions. This is the part that runs in parallel."""
+"""Turning one document into sessions. This is the part that runs in parallel."""
 
 import json
 import re
@@ -17,7 +17,7 @@ from ..narration import NARRATOR, narrate
 from ..options import Options
 from ..selection.duplicates import Sketch, session_key, sketch_book
 from ..speech import mine_speech
-from .kinds import BookFile, Conversation, Skipped, Stored, Story, Work
+from .kinds import BookFile, Conversation, Document, Skipped, Stored, Story
 
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
@@ -27,7 +27,7 @@ class Result:
     file: str
     row: int | None
     encoding: str
-    #: Characters of text in the work, before anything was removed.
+    #: Characters of text in the document, before anything was removed.
     size: int = 0
     language: str = ""
     sessions: list[Session] = field(default_factory=list)
@@ -42,12 +42,12 @@ class Result:
         return self.file if self.row is None else f"{self.file}:{self.row}"
 
 
-def convert_works(works: list[Work], options: Options) -> list[Result]:
+def convert_documents(documents: list[Document], options: Options) -> list[Result]:
     results = []
-    for work in works:
-        result = Result(file=work.file, row=work.row, encoding=work.encoding, size=work.size)
+    for document in documents:
+        result = Result(file=document.file, row=document.row, encoding=document.encoding, size=document.size)
         try:
-            _convert(work, result, options)
+            _convert(document, result, options)
         except InputError as error:
             result.skipped = str(error)
         if not options.keep_duplicates:
@@ -56,25 +56,25 @@ def convert_works(works: list[Work], options: Options) -> list[Result]:
     return results
 
 
-def _convert(work: Work, result: Result, options: Options) -> None:
-    match work:
+def _convert(document: Document, result: Result, options: Options) -> None:
+    match document:
         case Skipped():
-            result.skipped = work.reason
+            result.skipped = document.reason
         case Stored():
-            if _NOT_TEXT.search(json.dumps(work.session, ensure_ascii=False)):
+            if _NOT_TEXT.search(json.dumps(document.session, ensure_ascii=False)):
                 raise InputError("holds half of a surrogate pair, which is not text")
-            result.language, result.sessions = work.session["language"], [work.session]
+            result.language, result.sessions = document.session["language"], [document.session]
         case Conversation():
-            _convert_conversation(work, result, options)
+            _convert_conversation(document, result, options)
         case Story():
-            _convert_book(read_story(with_newlines(_NOT_TEXT.sub("", work.text))), result, options)
+            _convert_book(read_story(with_newlines(_NOT_TEXT.sub("", document.text))), result, options)
         case BookFile():
-            _convert_book(read_book(work.data, work.suffix, options.encoding), result, options)
+            _convert_book(read_book(document.data, document.suffix, options.encoding), result, options)
 
 
-def _convert_conversation(work: Conversation, result: Result, options: Options) -> None:
-    texts = untokenize([tidy(text) for _, text in work.utterances])
-    speakers = [_NOT_TEXT.sub("", speaker) for speaker, _ in work.utterances]
+def _convert_conversation(document: Conversation, result: Result, options: Options) -> None:
+    texts = untokenize([tidy(text) for _, text in document.utterances])
+    speakers = [_NOT_TEXT.sub("", speaker) for speaker, _ in document.utterances]
     utterances = [(speaker, text) for speaker, text in zip(speakers, texts, strict=True) if text]
     if sum(speaker != SYSTEM for speaker, _ in utterances) < 2:
         raise InputError("fewer than two turns")
@@ -83,8 +83,8 @@ def _convert_conversation(work: Conversation, result: Result, options: Options) 
     prompt, said = utterances[:opening], utterances[opening:]
     if options.max_words:
         said = _capped(said, options.max_words)
-    part = work.row or 0
-    _add_sessions(result, work.file, ((part, prompt + run) for run in _runs(said, options.turn_limit)), options)
+    part = document.row or 0
+    _add_sessions(result, document.file, ((part, prompt + run) for run in _runs(said, options.turn_limit)), options)
 
 
 def tidy(text: str) -> str:

@@ -18,8 +18,8 @@ Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
 @dataclass(frozen=True)
-class Source:
-    """A file, or a Hub dataset. `name` is as short as it can be while it differs from the other sources' names."""
+class Input:
+    """A file, or a Hub dataset. `name` is as short as it can be while it differs from the other inputs' names."""
 
     name: str
     location: str
@@ -45,7 +45,7 @@ class Source:
         return digest.hexdigest()
 
 
-def find_inputs(paths: Paths, base: str | os.PathLike[str] | None = None) -> list[Source]:
+def find_inputs(paths: Paths, base: str | os.PathLike[str] | None = None) -> list[Input]:
     """Expand files, folders, globs, URLs and Hub names, in the order given. Paths are relative to `base`."""
     found: dict[str, bool] = {}
     for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
@@ -63,7 +63,7 @@ def find_inputs(paths: Paths, base: str | os.PathLike[str] | None = None) -> lis
     if not found:
         raise InputError("no files were given")
     names = _short_names(list(found))
-    return [Source(place if on_hub else names[place], place, on_hub) for place, on_hub in found.items()]
+    return [Input(place if on_hub else names[place], place, on_hub) for place, on_hub in found.items()]
 
 
 def _find_local(pattern: str, base: Path) -> list[str]:

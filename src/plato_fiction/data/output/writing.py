@@ -20,7 +20,7 @@ def export(conversion: Conversion, out: Path, *, format: Format = "sessions", ov
         raise InputError(f"{out}: the output's name must end in .jsonl or .parquet")
     if out.is_dir():
         raise InputError(f"{out} is a folder")
-    if out.exists() and any(Path(source.location).resolve() == out.resolve() for source in conversion.sources):
+    if out.exists() and any(Path(given.location).resolve() == out.resolve() for given in conversion.inputs):
         raise InputError(f"{out} is also an input; write the output somewhere else")
     _check_free(out, overwrite)
     rows = _message_rows(conversion) if format == "messages" else conversion
@@ -63,8 +63,8 @@ def _messages(session: Session) -> list[Message]:
     if ASSISTANT in speakers or not speakers:
         return to_messages(turns, ASSISTANT)
     if len(speakers) == 1:
-        roles = cycle([USER, ASSISTANT])
-        turns = [turn if turn["speaker"] == SYSTEM else {**turn, "speaker": next(roles)} for turn in turns]
+        chat_roles = cycle([USER, ASSISTANT])
+        turns = [turn if turn["speaker"] == SYSTEM else {**turn, "speaker": next(chat_roles)} for turn in turns]
         return to_messages(turns, ASSISTANT)
     if len(speakers) == 2:  # names are only needed to tell several users apart
         names = {speakers[0]: USER, speakers[1]: ASSISTANT, SYSTEM: SYSTEM}

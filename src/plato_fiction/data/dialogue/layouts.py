@@ -9,7 +9,7 @@ from typing import Any
 
 from ...errors import InputError
 from ...sessions import ASSISTANT, SYSTEM, USER, Utterances
-from ..documents.kinds import Conversation, Skipped, Work
+from ..documents.kinds import Conversation, Document, Skipped
 from ..files.tables import BadRow, Rows, column_key
 from ..selection.tags import check_tags, row_tags
 from .columns import PAIRS, Columns, Names, first_value, present
@@ -17,7 +17,7 @@ from .knover import read_knover
 from .turns import read_turns, text_of
 
 
-def read_conversations(file: str, example: Any, rows: Rows, columns: Columns) -> Iterator[Work]:
+def read_conversations(file: str, example: Any, rows: Rows, columns: Columns) -> Iterator[Document]:
     """Read rows that are all shaped like the `example`."""
     example = _with_lists(example, columns)
     turns = columns.turns_of(example) or []
