@@ -1,7 +1,9 @@
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
+import sentencex
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from shelf import JAPANESE, convert, plain, story, write
@@ -64,11 +66,31 @@ def test_the_quick_count_agrees_with_the_words(text):
         ("en", ["“Stop! Wait!” cried Ann.", "Nobody did."]),
         ("en", ["'It is late. Go home,' she said.", "He didn't."]),
         ("en", ["It was he—Mr. Penn himself.", "The boys' boat was gone.", "They ran."]),
+        ("en", ["He rose.", "“We sail at dawn."]),
         ("ja", ["「行け。すぐに。」と彼は言った。", "雨だった。", "3人が残った。"]),
+        ("ja", ["署名は A\u3000. だった。", "雨だった。"]),
     ],
 )
 def test_sentences(language, sentences):
     assert split_sentences((" " if language == "en" else "").join(sentences), language) == sentences
+
+
+@pytest.mark.parametrize(
+    ("language", "units"),
+    [
+        ("en", ["She sat down. ", "“Stop. Wait here!” cried Ann. ", "On and " + "on and " * 25 + "on. "]),
+        ("ja", ["雨だった。", "「行け。すぐに。」と彼は言った。", "海と" * 80 + "空。"]),
+    ],
+)
+@given(data=st.data())
+def test_a_long_paragraph_is_split_in_windows_with_the_same_result(language, units, data):
+    expected = data.draw(st.lists(st.sampled_from(units), min_size=20, max_size=40))
+    with (
+        mock.patch("plato_fiction.text.sentences._WINDOW", 100),
+        mock.patch("sentencex.segment", wraps=sentencex.segment) as segment,
+    ):
+        assert split_sentences("".join(expected), language) == [sentence.strip() for sentence in expected]
+    assert max(len(call.args[1]) for call in segment.call_args_list) <= 100
 
 
 def test_short_sentences_merge_and_long_ones_stay():

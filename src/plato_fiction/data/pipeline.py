@@ -31,8 +31,8 @@ _BATCH_SIZE = 1 << 18
 class Conversion:
     """Iterating yields the sessions in reading order, and fills in `reports`.
 
-    Documents are converted in any number of processes, but filtered in this one and in order. That is why the rows do not
-    depend on `num_proc`, and why a duplicate is found wherever it is.
+    Documents are converted in any number of processes, but filtered in this one and in order. That is why the rows
+    do not depend on `num_proc`, and why a duplicate is found wherever it is.
     """
 
     def __init__(

@@ -1,6 +1,8 @@
 """Cutting text into sentences, and long utterances into shorter ones."""
 
 import re
+from collections.abc import Iterator
+from itertools import pairwise
 
 import sentencex
 
@@ -15,6 +17,8 @@ _TITLE = re.compile(r"\b(?:Mrs?|Ms|Dr|St|Messrs|Mme|Mlle|Capt|Col|Rev|Prof)\. $"
 _OPENS_QUOTE = re.compile(r"(?<![\w.,;!?])['‘](?!(?:em|[Tt]is|[Tt]was)\b)(?=[\w\"“])")
 _CLOSES_QUOTE = re.compile(r"(?<=\S)['’](?!\w)")
 _PAUSES = (re.compile(r"[.!?。！？…]"), re.compile(r"[;:—―]|--"), re.compile(r"[,、，]"))
+#: The splitter's time grows with the square of a text's length, so it is given at most this many characters.
+_WINDOW = 8000
 
 
 def split_sentences(paragraph: str, language: str = "en") -> list[str]:
@@ -23,7 +27,7 @@ def split_sentences(paragraph: str, language: str = "en") -> list[str]:
     >>> split_sentences("'Stop! Wait!' cried Mr. Lee. Nobody did.")
     ["'Stop! Wait!' cried Mr. Lee.", 'Nobody did.']
     """
-    pieces = sentencex.segment("ja" if language == "ja" else "en", paragraph)
+    pieces = [paragraph[start:end] for start, end in pairwise([0, *_boundaries(paragraph, language), len(paragraph)])]
     if language == "ja" and _STOP_BEFORE_DIGIT.search(paragraph):
         pieces = [part for piece in pieces for part in ([piece] if "「" in piece else _STOP_BEFORE_DIGIT.split(piece))]
     if len(pieces) < 2:
@@ -40,6 +44,24 @@ def split_sentences(paragraph: str, language: str = "en") -> list[str]:
             quoted = _ends_quoted(piece, quoted)
         last = piece
     return [text for parts in sentences if (text := "".join(parts).strip())]
+
+
+def _boundaries(text: str, language: str) -> Iterator[int]:
+    """Where the splitter would cut."""
+    if not text.isprintable():  # it crashes on a wide or no-break space after an initial
+        text = re.sub(r"[^\S\n]", " ", text)
+    start = cut = 0
+    while start < len(text):
+        # The second half of a window is read again, as it may end inside a quotation.
+        stop = start + _WINDOW // 2 if start + _WINDOW < len(text) else len(text)
+        end = start
+        for piece in sentencex.segment("ja" if language == "ja" else "en", text[start : start + _WINDOW])[:-1]:
+            end += len(piece)
+            cut = end - piece.endswith((" “", " ‘", ' "'))  # it leaves an unclosed quote mark with the sentence before
+            yield cut
+            if cut >= stop:
+                break
+        start = cut if start < cut and stop < len(text) else stop
 
 
 def _continues(last: str, piece: str) -> bool:
