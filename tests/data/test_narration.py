@@ -6,7 +6,7 @@ import pytest
 import sentencex
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from shelf import JAPANESE, convert, plain, story, write
+from shelf import JAPANESE, convert, plain, said, story, write
 
 from plato_fiction.data.narration import narrate
 from plato_fiction.sessions import part_of
@@ -66,6 +66,7 @@ def test_the_quick_count_agrees_with_the_words(text):
         ("en", ["“Stop! Wait!” cried Ann.", "Nobody did."]),
         ("en", ["'It is late. Go home,' she said.", "He didn't."]),
         ("en", ["It was he—Mr. Penn himself.", "The boys' boat was gone.", "They ran."]),
+        ("en", ["They chose Plan B.", "He lived in Baker St.", "She didn’t."]),
         ("en", ["He rose.", "“We sail at dawn."]),
         ("ja", ["「行け。すぐに。」と彼は言った。", "雨だった。", "3人が残った。"]),
         ("ja", ["署名は A\u3000. だった。", "雨だった。"]),
@@ -107,6 +108,38 @@ def test_a_long_speech_is_split_at_its_pauses():
     pieces = split_long(speech, 30)
     assert " ".join(pieces) == speech
     assert all(count_words(piece) <= 30 and piece.endswith((".", ".”")) for piece in pieces)
+
+
+NAMES = ["Mr. Holmes", "MRS. HALL", "Lieut. Hay", "St. John", "J. H. Watson", "M. le Baron", "No. 5", "_Dr._ Kemp"]
+
+
+@seeded
+@given(
+    st.lists(st.sampled_from([*NAMES, "now,", "you know", "It rained.", "he—Wm. Hay", "“Mr. Lee"]), max_size=40),
+    st.integers(8, 20),
+)
+def test_no_cut_parts_a_name_from_its_title(pieces, max_words):
+    text = " ".join(pieces)
+    for parts in (split_sentences(text), split_long(text, max_words)):
+        assert not [part for part in parts if part.rstrip("_").endswith(".") and not part.endswith("rained.")]
+
+
+@pytest.mark.parametrize("name", ["Mr. Holmes", "Dr.スミス", "Ｊ．Ｈ．ワトソン", "３．５キロ"])
+def test_nor_in_japanese(name):
+    text = f"雨の朝に、港で待っていたのは{name}だった。" * 6
+    assert len(split_sentences(text, "ja")) == 6
+    assert all("|".join(split_long(text, most)).count(name) == 6 for most in range(12, 30))
+
+
+@pytest.mark.parametrize("gap", [" ", "\n", "\n\n"])
+def test_a_speech_is_not_cut_at_a_title(gap):
+    speech = f"“I have told you all of it. Now, Mr.{gap}Holmes, you know as much as I do,” said Ann."
+    [session], _ = convert(write("a.txt", f"{speech}\n\n“I do,” said Bob."), style="speech", max_words=12)
+    assert [text for _, text in said(session)] == [
+        "I have told you all of it.",
+        "Now, Mr. Holmes, you know as much as I do.",
+        "I do.",
+    ]
 
 
 def test_sessions_cross_no_chapter_and_leave_no_lone_turn():

@@ -13,10 +13,18 @@ _CARRIES_ON = re.compile(r"[a-z,;:)\]”’」』）、]")
 _QUOTATIVE = re.compile(r"と(?!ころ|にかく|もかく|うとう|ても|つぜん)|って|など|なんて")
 # ...and it takes this for a decimal point.
 _STOP_BEFORE_DIGIT = re.compile(r"(?<=。)(?=[0-9a-z])")
-_TITLE = re.compile(r"\b(?:Mrs?|Ms|Dr|St|Messrs|Mme|Mlle|Capt|Col|Rev|Prof)\. $")
+_TITLES = "Mr|Mrs|Ms|Mx|Messrs|Dr|Prof|Rev|Hon|Mme|Mlle|Capt|Col|Gen|Lt|Lieut|Maj|Sgt|Adm|Gov|Mt|Fr|Wm|Geo|Chas|Thos"
+#: An abbreviation that always leads up to another word,
+_LEADING = re.compile(rf"(?<![A-Za-z'’])(?:{_TITLES}|{_TITLES.upper()}|e\.g|i\.e|viz|vs|cf)[.．]_?\s*\Z")
+#: and one that may end a sentence: `St. John` and `J. Smith`, but `Baker St. He left`.
+_EITHER = re.compile(r"(?<![A-Za-z0-9'’Ａ-Ｚ])(?:[A-HJ-ZＡ-Ｚ]|MM|St|ST|[ap]\.m)[.．]_?\s*\Z")
+_OPENS_SENTENCE = re.compile(r"[“‘\"'「]|(?:I|He|She|It|We|You|They|Then?|There|That|This|But|And|So|An?|In)\b[^.]")
+#: `No. 5` and `３．５`.
+_NUMBERING = re.compile(r"(?:\b(?i:no|vol|ch|pp?)\. ?|\d．)\Z")
 _OPENS_QUOTE = re.compile(r"(?<![\w.,;!?])['‘](?!(?:em|[Tt]is|[Tt]was)\b)(?=[\w\"“])")
 _CLOSES_QUOTE = re.compile(r"(?<=\S)['’](?!\w)")
-_PAUSES = (re.compile(r"[.!?。！？…]"), re.compile(r"[;:—―]|--"), re.compile(r"[,、，]"))
+#: From the strongest to none at all.
+_PAUSES = [re.compile(marks) for marks in ("[.!?。．！？…]", "[;:—―]|--", "[,、，]", "")]
 #: The splitter's time grows with the square of a text's length, so it is given at most this many characters.
 _WINDOW = 8000
 
@@ -69,7 +77,25 @@ def _continues(last: str, piece: str) -> bool:
         return bool(_QUOTATIVE.match(piece) or _CARRIES_ON.match(piece))
     if last[-1] == "。":
         return piece[0] in "」』）"
-    return bool(_CARRIES_ON.match(piece) or _TITLE.search(last, max(0, len(last) - 8)))
+    return bool(_CARRIES_ON.match(piece) or ends_abbreviated(last, piece))
+
+
+def ends_in_title(text: str) -> bool:
+    return bool(_LEADING.search(text[-10:]))
+
+
+def ends_abbreviated(text: str, following: str) -> bool:
+    """Whether the full stop at the end of `text` only shortens a word, so that `following` belongs with it.
+
+    >>> ends_abbreviated("Now, Mr.", "Holmes"), ends_abbreviated("It was Plan B.", "She knew.")
+    (True, False)
+    """
+    tail = text[-10:]
+    return bool(
+        ends_in_title(tail)
+        or (_EITHER.search(tail) and not _OPENS_SENTENCE.match(following))
+        or (following[:1].isdigit() and _NUMBERING.search(tail))
+    )
 
 
 def _ends_quoted(piece: str, quoted: bool) -> bool:
@@ -88,12 +114,16 @@ def split_long(text: str, max_words: int, min_words: int = 1) -> list[str]:
     words = [word.span() for word in word_pattern(text).finditer(text)]
     fewest = max(1, min(max(min_words, max_words // 4), (max_words + 1) // 2))
     pieces, first, start = [], 0, 0
+
+    def may_cut(at: int, pause: re.Pattern[str]) -> bool:
+        end, start = words[at - 1][1], words[at][0]
+        return bool(pause.search(text, end, start)) and not ends_abbreviated(
+            text[max(0, start - 10) : start], text[start : start + 10]
+        )
+
     while len(words) - first > max_words:
         candidates = range(min(first + max_words, len(words) - fewest), first + fewest - 1, -1)
-        first = next(
-            (at for pause in _PAUSES for at in candidates if pause.search(text, words[at - 1][1], words[at][0])),
-            candidates[0],
-        )
+        first = next((at for pause in _PAUSES for at in candidates if may_cut(at, pause)), candidates[0])
         # An opening quote or bracket goes with the word that follows it.
         gap = text[words[first - 1][1] : words[first][0]]
         end = words[first - 1][1] + (gap.rindex(" ") if " " in gap else len(gap.rstrip("「『（")))

@@ -14,7 +14,7 @@ from ..files.archives import reading
 from ..files.decoding import decode
 from ..selection.tags import check_tags, header_tags
 from .aozora import is_aozora, read_aozora, strip_ruby
-from .blocks import SCENE_BREAK, Manuscript
+from .blocks import SCENE_BREAK, Manuscript, rejoin
 from .chapters import find_chapters
 from .docx import read_docx
 from .epub import read_epub
@@ -69,7 +69,7 @@ def read_story(text: str, suffix: str = "", encoding: str = "") -> Book:
 
 def _book(manuscript: Manuscript, encoding: str) -> Book:
     check_tags([*manuscript.tags, *header_tags(manuscript.blocks)])
-    chapters = find_chapters(strip_marks(strip_licence(manuscript.blocks)))
+    chapters = find_chapters(rejoin(strip_marks(strip_licence(manuscript.blocks))))
     text = " ".join(map(" ".join, chapters))
     if not _LETTER.search(text):
         raise InputError("no story text")

@@ -2,7 +2,9 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 
+from ...text.sentences import ends_in_title
 from ...text.words import join_text
 
 SCENE_BREAK = "* * *"
@@ -25,6 +27,18 @@ class Manuscript:
     tags: list[str] = field(default_factory=list)
     #: How many characters its markup showed not to be story.
     removed: int = 0
+
+
+def rejoin(blocks: list[str]) -> list[str]:
+    """Undo the paragraph breaks that a wrapped line or a page's end left between `Mr.` and a name."""
+    groups: list[list[str]] = []
+    for before, block in pairwise(["", *blocks]):
+        is_prose = " " in before and block[:1].isalpha() and Heading not in (type(before), type(block))
+        if is_prose and ends_in_title(before):
+            groups[-1].append(block)
+        else:
+            groups.append([block])
+    return [join_text(group) if len(group) > 1 else group[0] for group in groups]
 
 
 def unwrap(text: str, *, japanese: bool) -> str:
