@@ -1,15 +1,16 @@
+import json
 import os
 
+import hypothesis
 import pytest
-from hypothesis import settings
 
 os.environ.setdefault("HF_UPDATE_DOWNLOAD_COUNTS", "0")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 if "PYTEST_XDIST_WORKER" in os.environ:  # Workers already fill the cores.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
-settings.load_profile("seeded")
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
+hypothesis.settings.load_profile("seeded")
 
 
 def _save(folder, *parts):
@@ -35,3 +36,15 @@ def tiny_checkpoint(tmp_path_factory):
     import tiny
 
     return _save(tmp_path_factory.mktemp("tiny-checkpoint"), *tiny.model())
+
+
+@pytest.fixture(scope="session")
+def settings(tmp_path_factory, tiny_base):
+    """A recipe's settings for a run of a moment."""
+    import tiny
+
+    data = tmp_path_factory.mktemp("本 and chats")
+    for style in ("narration", "dialogue"):
+        (data / f"{style}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in tiny.sessions(40, style)))
+    sources = {"fiction": str(data / "narration.jsonl"), "dialogue": str(data / "dialogue.jsonl")}
+    return sources | {"base": str(tiny_base), "max_steps": 4, "max_length": 96, "min_reply_words": 0, "bf16": False}

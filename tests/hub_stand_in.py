@@ -18,8 +18,8 @@ from urllib.parse import unquote, urlsplit
 import yaml
 
 TOKEN, USER = "hf_stand_in_token", "me"
-_API = re.compile(r"/api/(model|dataset)s/([^/]+/[^/]+)(?:/([\w-]+)/[^/]+/?(.*))?")
-_DOWNLOAD = re.compile(r"/(?:(dataset)s/)?([^/]+/[^/]+)/(resolve)/[^/]+/(.+)")
+_API = re.compile(r"/api/(model|dataset)s/([^/]+/[^/]+)(?:/([\w-]+)/([^/]+)/?(.*))?")
+_DOWNLOAD = re.compile(r"/(?:(dataset)s/)?([^/]+/[^/]+)/(resolve)/([^/]+)/(.+)")
 
 
 @dataclass
@@ -27,6 +27,7 @@ class Repo:
     private: bool
     files: dict = field(default_factory=dict)
     commits: int = 0
+    branches: dict = field(default_factory=dict)
 
     @property
     def sha(self):
@@ -103,10 +104,14 @@ class _Handler(BaseHTTPRequestHandler):
             return self.create() if self.known else self.refuse(401, "Invalid credentials")
         if not (found := _API.fullmatch(path) or _DOWNLOAD.fullmatch(path)):
             return self.refuse(404, "No such route", "RepoNotFound")
-        kind, name, action, rest = found.groups()
+        kind, name, action, revision, rest = found.groups()
         repo = self.server.repos.get(f"datasets/{name}" if kind == "dataset" else name)
         if repo is None or (repo.private and not self.known):
             return self.refuse(404, "Repository not found", "RepoNotFound")
+        if action == "branch":
+            repo.branches.setdefault(revision, Repo(repo.private, dict(repo.files)))
+            return self.send({})
+        repo = repo.branches.get(revision, repo)
         if action in ("preupload", "commit"):
             return getattr(self, action)(repo, name) if self.known else self.refuse(401, "Invalid credentials")
         return self.read(repo, name, action, rest)

@@ -1,6 +1,8 @@
 import ast
+import re
 import subprocess
 import sys
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -15,6 +17,7 @@ ORDER = "errors sessions support text data model runs hub inference training eva
 def run(program):
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
+    return result.stderr
 
 
 def imports(path):
@@ -27,7 +30,7 @@ def test_imports_run_one_way():
         for node in imports(path):
             if node.level == len(rest) + 1:
                 names = [node.module.split(".")[0]] if node.module else [alias.name for alias in node.names]
-                assert set(names) <= {*ORDER[: ORDER.index(package)], "__version__"}, path
+                assert set(names) <= set(ORDER[: ORDER.index(package)]), path
 
 
 def test_the_files_that_travel_with_checkpoints_stand_alone():
@@ -46,6 +49,43 @@ def test_the_command_line_starts_without_the_heavy_libraries():
 )
 def test_the_model_is_registered_in_any_import_order(first):
     run(f"import {first}; from transformers import AutoConfig; AutoConfig.for_model('platok')")
+
+
+@pytest.mark.parametrize(
+    ("library", "module", "name"),
+    [("transformers", "configuration_utils", "SubConfigSpec"), ("datasets", "load", "dataset_module_factory")],
+)
+def test_a_library_still_imports_if_a_name_that_we_use_has_moved(library, module, name):
+    errors = run(
+        f"""
+import wrapt
+
+def move(_):
+    from {library} import {module}
+    del {module}.{name}
+
+wrapt.register_post_import_hook(move, "{library}")
+import plato_fiction, {library}
+"""
+    )
+    assert f"does not work with this {library}" in errors
+
+
+def test_private_names_of_other_libraries_are_used_in_one_module():
+    for path in set(SOURCE.rglob("*.py")) - {SOURCE / "support/internals.py", *SOURCE.glob("model/*_platok.py")}:
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Attribute) and re.match("_[a-z]", node.attr):
+                assert ast.unparse(node.value) in ("self", "cls", "os") or node.attr in own_names(), (path, node.attr)
+
+
+@cache
+def own_names():
+    text = "".join(path.read_text(encoding="utf-8") for path in SOURCE.rglob("*.py"))
+    return {*re.findall(r"def (_\w+)", text), "_fields", "_replace", "_asdict"}
+
+
+def test_a_checkout_needs_no_symbolic_links():
+    assert not [path for path in SOURCE.rglob("*") if path.is_symlink()]
 
 
 def test_the_manuals_dotted_names_need_only_the_top_import():

@@ -20,19 +20,23 @@ if TYPE_CHECKING:
     from .inference import Chatbot
     from .model import PlatoKConfig, PlatoKForCausalLM, PlatoKModel, load_model
     from .runs.recipe import Recipe
+    from .training.batches.collator import PlatoKCollator
+    from .training.batches.sources import Source
     from .training.init import init
-    from .training.run import train
+    from .training.train import train
     from .training.trainer import PlatoKTrainer
 
 __version__ = "0.1.0"
 __all__ = [
     "Chatbot",
     "InputError",
+    "PlatoKCollator",
     "PlatoKConfig",
     "PlatoKForCausalLM",
     "PlatoKModel",
     "PlatoKTrainer",
     "Recipe",
+    "Source",
     "init",
     "load_model",
     "load_sessions",
@@ -44,10 +48,12 @@ __getattr__ = exports(
     "hub",
     load_sessions="data",
     **dict.fromkeys(["PlatoKConfig", "PlatoKForCausalLM", "PlatoKModel", "load_model"], "model"),
+    PlatoKCollator="training.batches.collator",
+    Source="training.batches.sources",
     PlatoKTrainer="training.trainer",
     Recipe="runs.recipe",
     init="training.init",
-    train="training.run",
+    train="training.train",
     Chatbot="inference",
 )
 

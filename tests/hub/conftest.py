@@ -37,7 +37,13 @@ def out(tmp_path, tiny_checkpoint):
     record = {
         "format_version": 1,
         "base": "someone/chat-base",
-        "recipe": {"fiction": [str(tmp_path / "books")], "topic": "the sea", "lora": True, "training": training},
+        "recipe": {
+            "fiction": [str(tmp_path / "books")],
+            "topic": "the sea",
+            "keep": 0.25,
+            "lora": True,
+            "training": training,
+        },
         "mix": [{"source": "fiction", "samples": 1200, "tokens": 54321, "share": 0.5, "repeats": 1.25}],
         "languages": ["en"],
         "steps": 60,

@@ -75,12 +75,15 @@ def test_a_card_is_renewed_until_someone_edits_it(out):
 
 def test_a_damaged_record_is_named(out):
     update(out / "run.json", recipe=[1])
-    with pytest.raises(InputError, match=r"run\.json .* is damaged"):
+    with pytest.raises(InputError, match=r"run\.json is damaged: recipe"):
         write_card(out)
 
 
 def test_a_topic_stays_text(out):
-    update(out / "run.json", recipe={"topic": "<script>x</script> | {{ 7*7 }}\n# [海](http://a)"})
+    update(
+        out / "run.json",
+        recipe={"fiction": ["a.txt"], "keep": 0.5, "topic": "<script>x</script> | {{ 7*7 }}\n# [海](http://a)"},
+    )
     page = MarkdownIt("js-default", {"html": True}).render(ModelCard.load(write_card(out)).text)
     assert "<td>&lt;script&gt;x&lt;/script&gt; | {{ 7*7 }} # [海](http://a)</td>" in page
     assert "<script>" not in page

@@ -7,9 +7,10 @@ import torch
 from hub_stand_in import TOKEN, Repo
 from huggingface_hub import constants
 from peft import PeftModel
+from transformers import TrainingArguments
 from typer.testing import CliRunner
 
-from plato_fiction import InputError
+from plato_fiction import InputError, PlatoKTrainer
 from plato_fiction.cli import app
 from plato_fiction.hub import push, push_model, write_card
 from plato_fiction.model import load_model
@@ -191,12 +192,35 @@ def test_the_licence_is_fetched_if_it_is_not_known(hub, out):
     assert "**mit**" in write_card(out).read_text()  # It is in the cache now.
 
 
-def test_an_edited_card_is_published_and_any_other_readme_is_not(hub, out):
+def test_an_edited_card_is_published(hub, out):
     card = write_card(out)
     card.write_text(card.read_text().replace("## Limits", "Thanks to my crew.\n\n## Limits"))
     push(out, "me/sea")
     published = hub.repos["me/sea"].files["README.md"].decode()
     assert "Thanks to my crew." in published and 'name = "me/sea"' in published
-    card.write_text("Notes to self")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_readme_with_no_metadata_keeps_its_text_and_gains_some(hub, out, encoding):
+    (out / "README.md").write_text("# 海\n\nThanks to my crew.\n", encoding=encoding, newline="\r\n")
     push(out, "me/sea")
-    assert b"Notes to self" not in hub.repos["me/sea"].files["README.md"]
+    assert hub.repos["me/sea"].files["README.md"].decode().endswith("---\n\n# 海\n\nThanks to my crew.\n")
+    assert hub.repos["me/sea"].metadata["base_model"] == "someone/chat-base"
+
+
+def test_edits_to_pefts_own_card_are_published_without_its_paths(hub, out, tmp_path):
+    push(out / "adapter", "me/sea")
+    assert b"## Limits" in hub.repos["me/sea"].files["README.md"]
+    with (out / "adapter/README.md").open("a") as card:
+        card.write("\nThanks to my crew.\n")
+    push(out / "adapter", "me/sea")
+    assert b"Thanks to my crew." in hub.repos["me/sea"].files["README.md"]
+    assert not leaks(hub, tmp_path)
+
+
+@pytest.mark.parametrize("by_argument", [True, False])
+def test_a_trainer_pushes_to_the_branch_that_it_is_given(hub, tiny_checkpoint, tmp_path, by_argument):
+    args = TrainingArguments(tmp_path / "sea", use_cpu=True, hub_revision=None if by_argument else "draft")
+    url = PlatoKTrainer(tiny_checkpoint, args).push_to_hub(revision="draft" if by_argument else None)
+    assert url == f"{hub.url}/me/sea/tree/draft"
+    assert not hub.repos["me/sea"].files and set(hub.repos["me/sea"].branches["draft"].files) == MERGED

@@ -35,7 +35,7 @@ def prompt(tokenizer, messages):
     return tokenizer.apply_chat_template(messages, add_generation_prompt=True, return_dict=False)
 
 
-@pytest.mark.parametrize("kind", ["gpt2", "gpt_neox", "llama", "qwen2", "qwen3", "mistral"])
+@pytest.mark.parametrize("kind", ["gpt2", "gpt_neox", "llama", "qwen2", "qwen3", "mistral", "phi"])
 def test_logits_survive_conversion_and_the_way_back(kind, tmp_path):
     tokenizer = tiny.tokenizer(tiny.CHATML)
     base, ids = tiny.backbone(len(tokenizer), kind), torch.tensor([prompt(tokenizer, CHAT)])
@@ -55,6 +55,38 @@ def test_a_head_that_changes_logits_is_refused(kind, options):
     tokenizer = tiny.tokenizer()
     with pytest.raises(InputError, match="logits change"):
         convert(tiny.backbone(len(tokenizer), kind, **options), tokenizer)
+
+
+@pytest.mark.parametrize(("kind", "options"), [("phi", {}), ("gptj", {"rotary_dim": 4})])
+def test_a_heads_bias_is_saved_and_loaded(kind, options, tmp_path):
+    tokenizer, ids = tiny.tokenizer(), torch.arange(3, 20)[None]
+    base = tiny.backbone(len(tokenizer), kind, **options)
+    torch.nn.init.normal_(base.lm_head.bias)
+    expected = base(ids).logits
+    convert(base, tokenizer).save_pretrained(tmp_path)
+    torch.testing.assert_close(
+        AutoModelForCausalLM.from_pretrained(tmp_path)(ids).logits[..., : expected.shape[-1]], expected
+    )
+
+
+def test_a_bases_sampling_settings_are_kept(tmp_path):
+    tokenizer, chosen = (
+        tiny.tokenizer(),
+        {"do_sample": True, "temperature": 0.7, "top_p": 0.8, "repetition_penalty": 1.1},
+    )
+    base = tiny.backbone(len(tokenizer))
+    base.generation_config.update(**chosen, suppress_tokens=[40])
+    convert(base, tokenizer).save_pretrained(tmp_path)
+    saved = AutoModelForCausalLM.from_pretrained(tmp_path).generation_config
+    assert {name: getattr(saved, name) for name in chosen} == chosen and 40 in saved.suppress_tokens
+
+
+@pytest.mark.parametrize(("question", "answer"), [("What is the capital of Japan?", "Tokyo."), ("Hello", "Hello")])
+def test_a_real_chat_model_still_answers_with_a_bidirectional_context(question, answer):
+    model, tokenizer = load_model("HuggingFaceTB/SmolLM2-135M-Instruct", context="bidirectional", dtype=torch.float32)
+    ids = torch.tensor([prompt(tokenizer, [{"role": "user", "content": question}])])
+    reply = model.generate(ids, attention_mask=torch.ones_like(ids), max_new_tokens=10)[0, ids.shape[1] :]
+    assert answer in tokenizer.decode(reply)
 
 
 def test_layers_that_ignore_the_mask_are_refused():
@@ -126,9 +158,13 @@ def test_long_histories_lose_their_oldest_turns_first():
 
     @given(chats, st.integers(16, 80))
     def check(messages, limit):
-        assert len(encoder.encode_prompt(messages, max_length=limit)) <= limit
+        opening = encoder.encode_opening([message["content"] for message in messages if message["role"] == "system"])
+        ids = encoder.encode_prompt(messages, max_length=len(opening) + limit)
+        assert len(ids) <= len(opening) + limit and ids[: len(opening)] == opening
 
     check()
+    with pytest.raises(InputError, match="system prompt takes"):
+        encoder.encode_prompt([{"role": "system", "content": "hi " * 99}, *CHAT], max_length=80)
 
 
 @pytest.mark.parametrize("name", ["plato-k-tiny", "plato-2-tiny"])
@@ -139,4 +175,5 @@ def test_a_preset_has_a_tokenizer_that_gives_text_back(name, tmp_path):
     for text in ["がっこう、パン！……ｱｲ", "𠮷野家の🍵", " two  spaces\nand a line"]:
         assert tokenizer.decode(tokenizer(text).input_ids) == text
     assert model(torch.tensor([prompt(tokenizer, CHAT)])).logits.shape[-1] == len(tokenizer)
+    assert model.config.causal_tokens == 0
     assert model.lm_head.weight is model.get_input_embeddings().weight

@@ -37,7 +37,7 @@ def test_the_worked_example():
     ).split()
     assert roles.tolist() == [[2, 2, 2, 2, 0, 0, 0, 1, 1, 1, 1, 0, 0, 0, 0]]
     assert types.tolist() == [[0] * 11 + [1] * 4]
-    assert find_context(model.config, types, one).tolist() == [[True] * 11 + [False] * 4]
+    assert find_context(model.config, types, one).tolist() == [[False] + [True] * 10 + [False] * 4]
     assert tokenizer.decode(labels[labels != -100]) == "yes please<|endoftext|>"
 
 
@@ -49,10 +49,21 @@ def test_the_context_sees_itself_and_the_reply_never_leaks_backwards(kind, templ
     logits = model(ids).logits
 
     other_context = sample(model, tokenizer, [*CHAT[:2], CHAT[2] | {"content": "tea dawn"}])[0]
-    assert not torch.allclose(model(other_context).logits[0, 0], logits[0, 0], atol=1e-4)
+    assert not torch.allclose(model(other_context).logits[0, 1], logits[0, 1], atol=1e-4)
     for position in (labels[0] != -100).nonzero().flatten():
         changed = ids.index_fill(1, position, 50)
         assert torch.equal(model(changed).logits[0, :position], logits[0, :position])
+
+
+@pytest.mark.parametrize("positions", [False, True])
+def test_the_first_token_of_a_pretrained_model_never_sees_ahead_even_behind_padding(positions):
+    model, tokenizer = tiny.model()
+    batch = tokenizer.apply_chat_template([CHAT, SHORT], add_generation_prompt=True, return_tensors="pt", padding=True)
+    first = (batch["attention_mask"] == 0).sum(-1)
+    if positions:
+        batch["position_ids"] = (batch["attention_mask"].cumsum(-1) - 1).clamp(min=0)
+    alone = model(batch["input_ids"][:1, :1]).logits[0]
+    torch.testing.assert_close(model(**batch).logits[[0, 1], first], alone.expand(2, -1))
 
 
 @pytest.mark.parametrize(("context", "chat"), [("bidirectional", False), ("causal", True)])

@@ -1,4 +1,5 @@
 import json
+import re
 import resource
 import shutil
 import signal
@@ -8,7 +9,6 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-import tiny
 import torch
 from peft import AutoPeftModelForCausalLM
 from safetensors.torch import load_file
@@ -18,19 +18,11 @@ from typer.testing import CliRunner
 import plato_fiction
 from plato_fiction import InputError, PlatoKTrainer, Recipe, load_model
 from plato_fiction.cli import app
-from plato_fiction.training import defaults, export, folder
+from plato_fiction.runs.folder import RunFolder
+from plato_fiction.training import defaults, materials, saving
 
 RECIPES = Path(__file__).parents[2] / "examples/recipes"
 IDS = torch.arange(3, 40)[None]
-
-
-@pytest.fixture(scope="module")
-def settings(tmp_path_factory, tiny_base):
-    data = tmp_path_factory.mktemp("本 and chats")
-    for style in ("narration", "dialogue"):
-        (data / f"{style}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in tiny.sessions(40, style)))
-    sources = {"fiction": str(data / "narration.jsonl"), "dialogue": str(data / "dialogue.jsonl")}
-    return sources | {"base": str(tiny_base), "max_steps": 4, "max_length": 96, "min_reply_words": 0, "bf16": False}
 
 
 def weights(out):
@@ -50,7 +42,10 @@ def test_lora_leaves_a_merged_model_its_adapter_and_a_record(settings, tmp_path)
     assert [part["source"] for part in record["mix"]] == ["fiction", "dialogue"]
     assert record["losses"]["after"]["fiction"] < record["losses"]["before"]["fiction"]
     assert record["versions"]["torch"].startswith(torch.__version__.partition("+")[0])
-    assert Recipe.load(out / "recipe.yaml").settings() == record["recipe"]
+    assert Recipe.load(out / "recipe.yaml").training == record["recipe"]["training"]
+    assert (record["base"], record["recipe"]["fiction"]) == (Path(settings["base"]).name, ["narration.jsonl"])
+    assert str(tmp_path.parent) not in (out / "run.json").read_text()
+    assert len({path.stat().st_mode for path in out.rglob("*") if path.is_file() and path.name != "lock"}) == 1
     assert len(ElementTree.parse(out / "loss.svg").findall("{*}polyline")) == 3
 
     moved = out.rename(tmp_path / "moved")
@@ -116,22 +111,21 @@ def test_a_result_is_replaced_only_when_asked_and_only_by_a_whole_one(settings, 
     out = plato_fiction.train(out=tmp_path, lora=True, **settings)
     before = weights(out)
     (out / "notes.txt").write_text("mine")
-    (out / "tokenizer.model").write_text("an earlier base's")
     with pytest.raises(InputError, match="already holds a result"):
         plato_fiction.train(out=out, **settings)
-    with folder.claimed(out, overwrite=True), pytest.raises(InputError, match="Another job"):
+    with RunFolder(out).claimed(), pytest.raises(InputError, match="Another job"):
         plato_fiction.train(out=out, overwrite=True, **settings)
 
     def disk_full(*_):
         raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
-        patch.setattr(export, "draw_losses", disk_full)
+        patch.setattr(saving, "draw_losses", disk_full)
         plato_fiction.train(out=out, overwrite=True, **settings)
     torch.testing.assert_close(weights(out), before, rtol=0, atol=0)
 
     plato_fiction.train(out=out, overwrite=True, **settings)
-    assert not (out / "adapter").exists() and not (out / "tokenizer.model").exists()
+    assert not (out / "adapter").exists() and not (out / "base").exists()
     assert (out / "notes.txt").read_text() == "mine"
 
 
@@ -163,10 +157,62 @@ def test_a_run_that_failed_before_any_checkpoint_can_be_run_again(settings, tmp_
     assert (plato_fiction.train(out=tmp_path, **settings) / "config.json").exists()
 
 
-def test_a_folder_of_other_files_is_never_used(settings, tmp_path):
-    (tmp_path / "README.md").write_text("mine")
-    with pytest.raises(InputError, match="other files"):
-        plato_fiction.train(out=tmp_path, overwrite=True, **settings)
+def test_further_sources_are_mixed_logged_and_recorded_by_name(settings, tmp_path):
+    shutil.copy(Path(__file__).parents[2] / "examples/stories/en/the-keeper.txt", tmp_path / "play.txt")
+    text = "sources:\n- {name: plays, paths: play.txt, styles: speech, weight: 3, min_reply_words: 2}\n"
+    (tmp_path / "r.yaml").write_text(text)
+    out = plato_fiction.train(tmp_path / "r.yaml", out=tmp_path / "out", fiction_share=0.5, **settings)
+    mix = RunFolder(out).record().mix
+    assert {share.source: share.share for share in mix} == pytest.approx(
+        {"fiction": 1 / 8, "dialogue": 1 / 8, "plays": 6 / 8}, abs=0.05
+    )
+    assert "| plays |" in (out / "README.md").read_text() and "plays loss" in (out / "loss.svg").read_text()
+    assert Recipe.load(out / "recipe.yaml").sources[0].paths == [str(tmp_path / "play.txt")]
+
+
+def test_books_are_read_once(tiny_base, tmp_path, monkeypatch):
+    read, styles = materials.load_with_reports, []
+    monkeypatch.setattr(
+        materials, "load_with_reports", lambda *given, **options: styles.append(given[1]) or read(*given, **options)
+    )
+    plato_fiction.train(out=tmp_path, base=tiny_base, fiction=RECIPES.parent / "stories/en", max_steps=1)
+    assert styles == ["speech"]
+
+
+@pytest.mark.parametrize(
+    ("change", "stated"),
+    [
+        ({"fiction": None, "topic": "whales"}, {"topic": None, "keep": None, "fiction_share": None, "lora_rank": None}),
+        ({"keep": 1, "topic": "whales"}, {"topic": None, "fiction_share": "0.9"}),
+        ({"max_length": 4096}, {"max_length": "256"}),
+    ],
+)
+def test_the_card_states_only_what_happened(settings, tmp_path, change, stated):
+    card = (plato_fiction.train(out=tmp_path, **settings | change) / "README.md").read_text()
+    rows = dict(re.findall(r"^\| (\w+) \| (\S+) \|$", card, re.MULTILINE))
+    assert {name: rows.get(name) for name in stated} == stated
+    assert "whales" not in card
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "fiction: a\nfiction: b",
+        "training:\n  seed: 1\n  seed: 2",
+        "seed: 1\ntraining:\n  seed: 2",
+        "fiction: a\nsources: [{name: fiction, paths: b}]",
+    ],
+)
+def test_a_setting_given_twice_is_refused(tmp_path, text):
+    (tmp_path / "r.yaml").write_text(text)
+    with pytest.raises(InputError, match="is given twice"):
+        Recipe.load(tmp_path / "r.yaml")
+
+
+@pytest.mark.parametrize("flags", [["--set", "seed=1", "--set", "seed=2"], ["--set", "fiction=a", "--fiction", "b"]])
+def test_a_flag_given_twice_is_refused(flags):
+    with pytest.raises(InputError, match="is given twice"):
+        CliRunner().invoke(app, ["train", *flags, "--out", "unused"], catch_exceptions=False)
 
 
 @pytest.mark.parametrize(
@@ -210,7 +256,7 @@ def test_a_mistyped_path_is_refused_before_torch_loads(tmp_path):
 
 
 def test_a_second_job_is_told_of_the_first_whatever_that_has_written(settings, tmp_path):
-    with folder.claimed(tmp_path, overwrite=False):
+    with RunFolder(tmp_path).claimed():
         (tmp_path / "checkpoints/checkpoint-1").mkdir(parents=True)
         with pytest.raises(InputError, match="Another job"):
             plato_fiction.train(out=tmp_path, **settings)

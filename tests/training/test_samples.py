@@ -1,20 +1,20 @@
+from collections import Counter
 from itertools import islice
 
 import numpy as np
 import pytest
 import tiny
-from datasets import Dataset
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plato_fiction import InputError
+from plato_fiction import InputError, Source
 from plato_fiction.model import ChatEncoder
-from plato_fiction.sessions import make_turns, part_of
+from plato_fiction.sessions import make_turns
 from plato_fiction.training.batches.mixing import mix, shares
 from plato_fiction.training.batches.packing import PackedRows, best_fit
 from plato_fiction.training.batches.samples import Samples
+from plato_fiction.training.batches.sources import as_sources
 from plato_fiction.training.batches.targets import Targets
-from plato_fiction.training.corpus import hold_out
 
 
 def encoder_for(context="bidirectional", template=tiny.CHATML):
@@ -24,11 +24,19 @@ def encoder_for(context="bidirectional", template=tiny.CHATML):
 
 def samples_of(encoder, *conversations, max_length=128, **options):
     rows = [{"style": "dialogue", "turns": make_turns(turns)} for turns in conversations]
-    return Samples(Dataset.from_list(rows), encoder, max_length=max_length, **options)
+    return Samples([Source("chats", rows, **options)], encoder, max_length=max_length)
 
 
 def labelled(encoder, samples):
     return sorted(encoder.tokenizer.decode([token for token in sample.labels if token != -100]) for sample in samples)
+
+
+def taking_turns(turns):
+    """The same texts, with nobody speaking twice running."""
+    speakers = []
+    for speaker, _ in turns:
+        speakers.append("Z" if speakers[-1:] == [speaker] else speaker)
+    return [(speaker, text) for speaker, (_, text) in zip(speakers, turns, strict=True)]
 
 
 def test_the_worked_example_labels_the_reply_and_its_stop_token():
@@ -117,7 +125,7 @@ def test_every_reply_is_trained_once_within_the_planned_length(context, template
     encoder = encoder_for(context, template)
     turn = st.tuples(st.sampled_from("ABCD"), st.integers(1, 90).map(lambda words: " ".join(["tea"] * words)))
 
-    @given(st.lists(turn, min_size=2, max_size=12))
+    @given(st.lists(turn, min_size=2, max_size=12).map(taking_turns))
     def check(turns):
         samples = samples_of(encoder, turns, max_length=64)
         replies = 0
@@ -140,39 +148,79 @@ def test_packing_places_every_item_once_and_overfills_no_row(lengths):
     assert sum(sum(lengths[item] for item in row) <= 25 for row in rows) <= 1
 
 
-@pytest.fixture(scope="module")
-def mixed():
-    sessions = Dataset.from_list(tiny.sessions(200, "narration") + tiny.sessions(20))
-    return Samples(sessions, encoder_for(), max_length=128)
+def mixing(share):
+    sessions = tiny.sessions(200, "narration") + tiny.sessions(20)
+    return Samples(as_sources(sessions, fiction_share=share), encoder_for(), max_length=128)
 
 
 @pytest.mark.parametrize("share", [0.2, 0.5, 0.95])
-def test_sources_get_their_share_and_repeats_are_told(mixed, share):
-    fiction, dialogue = shares(mixed, next(mix(mixed, share, seed=0)))
+def test_sources_get_their_share_and_repeats_are_told(share):
+    mixed = mixing(share)
+    fiction, dialogue = shares(mixed, next(mix(mixed, seed=0)))
     assert fiction.share == pytest.approx(share, abs=0.005)
     assert fiction.repeats == 1
-    assert dialogue.repeats == pytest.approx(dialogue.tokens / mixed.label_counts[mixed.sources == 1].sum())
+    assert dialogue.repeats == pytest.approx(dialogue.tokens / mixed.label_counts[mixed.origins == 1].sum())
     assert f"seen {dialogue.repeats:.2f} times" in str(dialogue)
 
 
-def test_no_dialogue_repeats_before_all_of_it_is_seen(mixed):
-    drawn = np.concatenate(list(islice(mix(mixed, 0.97, seed=0), 9)))
-    counts = np.bincount(drawn, minlength=len(mixed))[mixed.sources == 1]
+def test_no_dialogue_repeats_before_all_of_it_is_seen():
+    mixed = mixing(0.97)
+    drawn = np.concatenate(list(islice(mix(mixed, seed=0), 9)))
+    counts = np.bincount(drawn, minlength=len(mixed))[mixed.origins == 1]
     assert counts.max() - counts.min() <= 1 < counts.max()
 
 
-def test_a_longer_run_begins_with_a_shorter_ones_rows(mixed):
-    short, long = (PackedRows(mixed, mix(mixed, 0.5, 1), seed=1, multiple=1, limit=rows) for rows in (7, 900))
+def test_a_longer_run_begins_with_a_shorter_ones_rows():
+    mixed = mixing(0.5)
+    short, long = (PackedRows(mixed, mix(mixed, 1), seed=1, multiple=1, size=rows) for rows in (7, 900))
     assert [short[row] for row in range(7)] == [long[row] for row in range(7)]
     assert np.mean([long[row].length for row in range(900)]) > 0.95 * 128
 
 
-@pytest.mark.parametrize(("sources", "by_book"), [(7, True), (1, True), (7, False)])
-def test_validation_takes_whole_books_chapters_or_conversations(sources, by_book):
-    rows = tiny.sessions(70, sources=sources)
-    sessions = Dataset.from_list(rows + [row | {"id": row["id"] + "1"} for row in rows])
-    kept, held = hold_out(sessions, 0.1, by_book=by_book)
-    group = (lambda row: row["source"]) if by_book and sources > 1 else (lambda row: part_of(row["id"]))
-    assert len(kept) + len(held) == 140
-    assert 0 < len(held) <= 20
-    assert not set(map(group, kept)) & set(map(group, held))
+def test_each_source_has_its_weight_and_its_own_rule():
+    chats = [{"turns": make_turns([("a", "hi"), ("b", "tea " * words)])} for words in range(1, 9)] * 20
+    sources = [
+        Source("one", chats),
+        Source("two", chats, weight=2, min_reply_words=7),
+        Source("three", chats, weight=5),
+    ]
+    samples = Samples(sources, encoder_for(), max_length=128)
+    assert [share.share for share in shares(samples, next(mix(samples, 0)))] == pytest.approx(
+        [1 / 8, 2 / 8, 5 / 8], 0.02
+    )
+    assert Counter(sample.source for sample in samples) == {"one": 160, "two": 40, "three": 160}
+
+
+def test_a_tools_result_stays_where_it_came():
+    encoder = encoder_for()
+    chat = [("system", "sails"), ("user", "hi"), ("assistant", "yes"), ("system", "dawn"), ("assistant", "please")]
+    first, second = (encoder.tokenizer.decode(sample.input_ids) for sample in list(samples_of(encoder, chat))[::-1])
+    assert "dawn" not in first
+    assert second.index("sails") < second.index("yes") < second.index("dawn") < second.index("please")
+    assert labelled(encoder, samples_of(encoder, chat[1:2] + chat[3:4] + [("Ann", "tea")])) == ["tea<|im_end|>"]
+
+
+@pytest.mark.parametrize(("words", "max_length", "length"), [(70, 128, 128), (400, None, 704)])
+def test_a_long_system_prompt_is_kept_whole(words, max_length, length):
+    model, tokenizer = tiny.model(max_position_embeddings=1024)
+    encoder, persona = ChatEncoder(tokenizer, model.config), "hello " * words + "dawn"
+    samples = samples_of(encoder, [("system", persona), ("user", "tea"), ("assistant", "yes")], max_length=max_length)
+    assert samples.max_length == length
+    assert f"{persona}<|im_end|>\n<|im_start|>user\ntea" in tokenizer.decode(samples[0].input_ids)
+    with pytest.raises(InputError, match="no room for a reply after the system prompt"):
+        samples_of(encoder, [("system", persona), ("user", "tea"), ("assistant", "yes")], max_length=words)
+
+
+@pytest.mark.parametrize("context", ["bidirectional", "causal"])
+@pytest.mark.parametrize("context_turns", [0, 1])
+def test_no_reply_is_learnt_without_a_turn_by_someone_else_before_it(context, context_turns):
+    encoder = encoder_for(context, template=None)
+    turn = st.tuples(st.sampled_from("AB"), st.integers(1, 60).map(lambda words: " ".join(["tea"] * words)))
+
+    @given(st.lists(turn, min_size=1, max_size=8))
+    def check(turns):
+        for sample in samples_of(encoder, [*turns, ("C", "hi")], max_length=64, context_turns=context_turns):
+            before = sample.input_ids[: next(at for at, label in enumerate(sample.labels) if label != -100)]
+            assert encoder.headers[1][0] in before
+
+    check()

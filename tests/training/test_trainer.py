@@ -1,6 +1,8 @@
 import os
+import shutil
 import subprocess
 import sys
+from functools import partialmethod
 from pathlib import Path
 
 import pytest
@@ -9,12 +11,12 @@ import torch
 from datasets import Dataset
 from peft import AutoPeftModelForCausalLM, LoraConfig
 from training import fit
-from transformers import AutoModelForCausalLM, TrainingArguments
+from transformers import AutoModelForCausalLM, Trainer, TrainingArguments
 
-from plato_fiction import InputError, PlatoKTrainer
+from plato_fiction import InputError, PlatoKCollator, PlatoKTrainer, Source, load_model
 from plato_fiction.support.hardware import can_compile
 from plato_fiction.training.fast import loss
-from plato_fiction.training.lora import embed
+from plato_fiction.training.fast.path import embed
 
 SESSIONS = tiny.sessions(12) + tiny.sessions(12, "narration")
 IDS = torch.arange(3, 40)[None]
@@ -43,10 +45,13 @@ def check_against_plain_path(trainer, **tolerance):
             for row in rows
             for sample in row.samples
         )
-    torch.testing.assert_close(fast, gradients(model, plain), **{"atol": 1e-5, "rtol": 1e-4} | tolerance)
+        aside, outputs = trainer.compute_loss(model, trainer.data_collator(rows), True, num_items_in_batch=100)
+    assert outputs.logits.ndim == 3
+    for total in (plain, aside):
+        torch.testing.assert_close(fast, gradients(model, total), **{"atol": 1e-5, "rtol": 1e-4} | tolerance)
 
 
-@pytest.mark.parametrize("kind", ["gpt2", "gpt_neox", "llama", "qwen2", "qwen3", "mistral", "olmo"])
+@pytest.mark.parametrize("kind", ["gpt2", "gpt_neox", "llama", "qwen2", "qwen3", "mistral", "olmo", "phi"])
 @pytest.mark.parametrize("context", ["bidirectional", "causal"])
 @pytest.mark.parametrize("lora", [False, True])
 def test_the_fast_path_gives_the_plain_paths_loss_and_gradients(tmp_path, monkeypatch, kind, context, lora):
@@ -70,7 +75,23 @@ def test_odd_rows_and_sliding_windows_are_right_too(tmp_path, max_length, window
 def test_compiled_blocks_are_right(tmp_path):
     trainer = trainer_for(tmp_path, compile=True, arguments={"per_device_train_batch_size": 3})
     trainer.train()
-    check_against_plain_path(trainer)
+    with torch.profiler.profile() as profile:
+        check_against_plain_path(trainer)
+    assert sum(event.name == "CompiledFunction" for event in profile.events()) == 2  # once for each block
+
+
+def test_a_broken_compiler_costs_only_speed(tmp_path, monkeypatch):
+    attempts = []
+
+    def broken(*_):
+        attempts.append(1)
+        raise RuntimeError("omp.h: no such file")
+
+    monkeypatch.setattr(torch.nn.Module, "compile", partialmethod(torch.nn.Module.compile, backend=broken))
+    torch.compiler.reset()
+    assert trainer_for(tmp_path, compile=True).train().global_step == 2
+    torch.compiler.reset()
+    assert attempts
 
 
 def test_a_machine_without_a_compiler_does_not_try(monkeypatch):
@@ -115,6 +136,7 @@ def test_an_adapter_gives_equal_logits_after_reloading_and_merging(tmp_path, kin
     assert not any(torch.equal(trainer.model.get_parameter(name), old) for name, old in before.items())
 
     trainer.save_model()
+    assert len({path.stat().st_mode for path in tmp_path.iterdir() if path.is_file()}) == 1
     ids = trainer.data_collator([trainer.train_dataset[0]])["input_ids"]
     expected = trainer.model.eval()(ids).logits
     embeddings = trainer.model.get_input_embeddings()
@@ -144,6 +166,87 @@ def test_held_out_loss_is_the_mean_over_supervised_tokens(tmp_path):
         for sample in samples
     )
     assert trainer.evaluate()["eval_loss"] == pytest.approx(total.item() / samples.label_counts.sum(), rel=1e-5)
+
+
+@pytest.mark.parametrize("context", ["bidirectional", "causal"])
+def test_every_way_to_train_gives_the_fast_paths_losses(tmp_path, context):
+    def own_loss(outputs, labels, num_items_in_batch):
+        logits, labels = outputs.logits[:, :-1].flatten(0, 1), labels[:, 1:].flatten()
+        return torch.nn.functional.cross_entropy(logits, labels, reduction="sum") / num_items_in_batch
+
+    def losses(kind, collated=False, **options):
+        """Each step takes all the sessions, however they are packed."""
+        model, tokenizer = tiny.model(context=context)
+        fields = {"num_train_epochs": 3, "per_device_train_batch_size": 64, "logging_steps": 1, "learning_rate": 0.01}
+        args = TrainingArguments(tmp_path, use_cpu=True, save_strategy="no", remove_unused_columns=False, **fields)
+        options |= {"data_collator": PlatoKCollator(model, tokenizer)} if collated else {"fiction_share": None}
+        trainer = kind(model, args, train_dataset=Dataset.from_list(SESSIONS), processing_class=tokenizer, **options)
+        trainer.train()
+        return [entry["loss"] for entry in trainer.state.log_history[:3]]
+
+    fast = losses(PlatoKTrainer)
+    assert fast[2] < fast[0] - 0.3
+    assert losses(Trainer, collated=True) == pytest.approx(fast, rel=1e-4)
+    assert losses(PlatoKTrainer, collated=True) == pytest.approx(fast, rel=1e-4)
+    assert losses(PlatoKTrainer, compute_loss_func=own_loss) == pytest.approx(fast, rel=1e-4)
+
+
+def test_the_collator_says_why_it_got_no_turns(tmp_path):
+    model, tokenizer = tiny.model()
+    args = TrainingArguments(tmp_path, use_cpu=True)
+    with pytest.raises(InputError, match="remove_unused_columns=False"):
+        Trainer(model, args, PlatoKCollator(model, tokenizer), SESSIONS).train()
+
+
+def test_metrics_get_the_logits_that_the_fast_loss_comes_from(tmp_path):
+    def metrics(prediction):
+        logits, labels = torch.tensor(prediction.predictions), torch.tensor(prediction.label_ids)
+        return {"own": torch.nn.functional.cross_entropy(logits[:, :-1].mT, labels[:, 1:]).item()}
+
+    fast = trainer_for(tmp_path, eval_dataset=SESSIONS).evaluate()
+    trainer = trainer_for(tmp_path, eval_dataset=SESSIONS, compute_metrics=metrics)
+    found = trainer.evaluate()
+    for name in ("loss", "fiction_loss", "dialogue_loss"):
+        assert found[f"eval_{name}"] == pytest.approx(fast[f"eval_{name}"], rel=1e-5)
+    assert found["eval_own"] == pytest.approx(fast["eval_loss"], rel=1e-5)
+    assert trainer.predict(SESSIONS).metrics["test_own"] == found["eval_own"]
+
+
+def test_each_epoch_takes_new_dialogue(tmp_path):
+    sessions = tiny.sessions(6, "narration") + tiny.sessions(200, seed=1)
+    trainer = trainer_for(tmp_path, train_dataset=sessions, arguments={"max_steps": -1, "num_train_epochs": 4})
+    collate, seen = trainer.data_collator, []
+
+    def watch(rows):
+        seen.extend(tuple(sample.input_ids) for row in rows for sample in row.samples if sample.source == "dialogue")
+        return collate(rows)
+
+    trainer.data_collator = watch
+    trainer.train()
+    assert len(set(seen)) == len(seen) == trainer.mix[1].samples > 40
+
+
+def test_named_sources_are_logged_by_name(tmp_path):
+    sources = [Source("plays", tiny.sessions(20), weight=3), Source("letters", tiny.sessions(20, seed=1))]
+    trainer = trainer_for(tmp_path, train_dataset=sources, eval_dataset=sources[1:])
+    trainer.train()
+    assert {name for name in trainer.state.log_history[0] if "loss" in name} == {"loss", "plays_loss", "letters_loss"}
+    assert {name for name in trainer.evaluate() if "loss" in name} == {"eval_loss", "eval_letters_loss"}
+
+
+def test_an_adapter_refuses_a_base_that_has_been_replaced(tmp_path, tiny_checkpoint):
+    base = shutil.copytree(tiny_checkpoint, tmp_path / "start")
+    trainer_for(tmp_path / "adapter", load_model(base), peft_config=LoraConfig()).save_model()
+    load_model(tmp_path / "adapter")
+    tiny.model(initializer_range=0.1)[0].save_pretrained(base)
+    with pytest.raises(InputError, match="no longer holds it"):
+        load_model(tmp_path / "adapter")
+
+
+def test_saving_an_adapter_leaves_an_edited_readme_alone(tmp_path):
+    (tmp_path / "README.md").write_bytes(mine := b"Thanks to my crew.\r\n")
+    trainer_for(tmp_path, peft_config=LoraConfig()).save_model()
+    assert (tmp_path / "README.md").read_bytes() == mine
 
 
 def test_label_smoothing_is_refused(tmp_path):

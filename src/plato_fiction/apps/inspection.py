@@ -13,6 +13,7 @@ from ..model.layout_platok import find_context, read_turns
 from ..model.modeling_platok import IGNORED
 from ..model.presets import PRESETS, build_preset
 from ..training.batches.samples import Samples
+from ..training.batches.sources import Source
 from ..training.init import texts_of
 from .conversion import role_colour
 
@@ -27,7 +28,7 @@ def show_sample(sessions: Dataset, model_name: str | None, width: int) -> Iterat
     model, tokenizer = (
         load_model(model_name) if model_name else build_preset(PRESETS["plato-k-tiny"], texts_of(sessions))
     )
-    sample = Samples(sessions, ChatEncoder(tokenizer, model.config), max_length=512)[0]
+    sample = Samples([Source("shown", sessions)], ChatEncoder(tokenizer, model.config))[0]
     ids = torch.tensor([sample.input_ids])
     roles, types = read_turns(model.config, ids, one := torch.zeros_like(ids))
     in_context = find_context(model.config, types, one)

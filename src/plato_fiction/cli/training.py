@@ -82,18 +82,22 @@ def train(
 ) -> None:
     """Tune a model on books, dialogue or both. Flags override the recipe."""
     from ..runs.recipe import Recipe, parse_settings
-    from ..training.run import train
+    from ..training.train import train
 
-    flags: dict[str, object] = {
-        "base": base,
-        "fiction": fiction,
-        "dialogue": dialogue,
-        "topic": topic,
-        "exclude": exclude,
-    }
-    flags |= {"encoding": encoding, "context": context, "lora": lora, "plain": plain}
-    flags |= {"max_steps": max_steps, "seed": seed}
-    settings = parse_settings(set_ or []) | {name: value for name, value in flags.items() if value is not None}
+    settings = parse_settings(
+        set_ or [],
+        base=base,
+        fiction=fiction,
+        dialogue=dialogue,
+        topic=topic,
+        exclude=exclude,
+        encoding=encoding,
+        context=context,
+        lora=lora,
+        plain=plain,
+        max_steps=max_steps,
+        seed=seed,
+    )
     try:
         train(Recipe.load(recipe, **settings), out=out, resume=resume, overwrite=overwrite)
     except KeyboardInterrupt as interruption:

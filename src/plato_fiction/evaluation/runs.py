@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Self, cast
 
 from ..errors import InputError
-from ..runs.layout import HELD_OUT, RECORD, run_folder
+from ..runs.folder import RunFolder
+from ..runs.layout import HELD_OUT, RECORD
 from ..sessions import Session
 from ..support.files import read_json, read_rows
 from .books import Books
@@ -23,7 +24,7 @@ class Run:
 
     @classmethod
     def find(cls, model: str | Path) -> Self | None:
-        folder = run_folder(Path(model))
+        folder = RunFolder.of(model).path
         if not (record := read_json(folder / RECORD)):
             return None
         try:

@@ -1,29 +1,30 @@
 """The model card, made from a template and the records in a model's folder."""
 
-import hashlib
 import math
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import EvalResult, ModelCardData
+from huggingface_hub import EvalResult, ModelCard, ModelCardData
 from jinja2 import Environment, TemplateError
 from markupsafe import Markup
 
+from ..data.files.decoding import decode
 from ..errors import InputError
-from ..runs.layout import EVALUATION, RECORD
+from ..runs.layout import ADAPTER_CONFIG, EVALUATION, README, RECORD
+from ..runs.record import Record
+from ..runs.seal import is_sealed, sealed
 from ..support.files import staged
 from .checkpoint import Checkpoint
-from .lineage import README, Base
+from .lineage import Base
 
 #: Marks a repository that `push` made to hold the base of an adapter.
 ADAPTER_BASE_TAG = "plato-fiction-adapter-base"
 _LOCAL_NAME = 'name = "."  # this folder'
-#: A card ends with a digest of its text, which tells whether someone has edited it since.
-_SEAL = "\n<!-- plato-fiction card {} -->\n"
-#: peft and Trainer write cards of their own, with local paths in them.
-_LIBRARY_CARD = re.compile(r"^- PEFT \d|This model card has been generated automatically", re.MULTILINE)
+_FRONT_MATTER = re.compile(r"\A\s*---\n.*?\n---\n", re.DOTALL)
 #: Other settings that are text may be paths, account names or secrets, so the card leaves them out.
 _TEXT_SETTINGS = ("topic", "context", "styles", "optim", "lr_scheduler_type")
 
@@ -39,12 +40,31 @@ def write_card(folder: str | Path) -> Path:
     return target
 
 
-def card_to_publish(checkpoint: Checkpoint, base: Base, repo_id: str, adapter_base: str | None) -> str:
-    """The folder's card if a person has edited it, and otherwise a new one, which has the latest results."""
-    own = _own_text(checkpoint.folder / README)
-    if own and own.startswith("---"):  # Without metadata it is some other README.
-        return own.replace(_LOCAL_NAME, _name_line(repo_id))
-    return render(checkpoint, base, repo_id, adapter_base=adapter_base)
+@contextmanager
+def readme_kept(folder: Path) -> Iterator[None]:
+    """peft writes into a README as it saves an adapter. This puts back one that a person has edited."""
+    kept = (folder / README).read_bytes() if _own_text(folder / README) else None
+    try:
+        yield
+    finally:
+        if kept:
+            (folder / README).write_bytes(kept)
+        elif (folder / ADAPTER_CONFIG).is_file():
+            (folder / README).unlink(missing_ok=True)
+
+
+def card_to_publish(checkpoint: Checkpoint, base: Base, repo_id: str, adapter_base: str) -> str:
+    """The folder's README if a person has written in it, and otherwise a new card, which has the latest results."""
+    new, own = render(checkpoint, base, repo_id, adapter_base=adapter_base), _own_text(checkpoint.folder / README)
+    if own is None:
+        return new
+    if not _FRONT_MATTER.match(own):
+        own = f"{new.removesuffix(_FRONT_MATTER.sub('', new))}\n{own}"
+    elif adapter_base and Path(str((card := ModelCard(own)).data.base_model)).is_absolute():  # as peft leaves it
+        card.data.tags = [tag for tag in card.data.tags or [] if card.data.base_model not in tag]
+        card.data.base_model = adapter_base
+        own = str(card)
+    return own.replace(_LOCAL_NAME, _name_line(repo_id))
 
 
 def render(
@@ -55,17 +75,19 @@ def render(
     adapter_base: str | None = None,
     is_adapter_base: bool = False,
 ) -> str:
-    run, evaluation, config = checkpoint.record(RECORD), checkpoint.record(EVALUATION), checkpoint.config
+    run, evaluation, config = checkpoint.run.record() or Record(), checkpoint.run.evaluation(), checkpoint.config
     environment = Environment(trim_blocks=True, keep_trailing_newline=True, finalize=_as_text)
     environment.filters["number"] = _number
     template = environment.from_string((files(__package__) / "template.md.jinja").read_text(encoding="utf-8"))
     title = repo_id.rpartition("/")[2] if repo_id else "Chat model"
     backbone = config.get("text_config", config)
+    window = backbone.get("max_position_embeddings") or backbone.get("n_positions")
     try:
+        settings = _settings(run, window)
         metadata = ModelCardData(
             model_name=title if evaluation else None,
             base_model=adapter_base or (base.name if base.on_hub else None),
-            language=[code for code in run.get("languages", []) if code != "und"] or None,
+            language=[code for code in run.languages if code != "und"] or None,
             library_name="peft" if checkpoint.base else "transformers",
             pipeline_tag="text-generation",
             tags=["plato-fiction", "conversational", *([ADAPTER_BASE_TAG] if is_adapter_base else [])],
@@ -81,33 +103,31 @@ def render(
             is_adapter_base=is_adapter_base,
             name_line=_name_line(repo_id) if repo_id else _LOCAL_NAME,
             context=config.get("context"),
-            max_length=backbone.get("max_position_embeddings") or backbone.get("n_positions"),
-            japanese=run.get("languages", [])[:1] == ["ja"],
-            topic=run.get("recipe", {}).get("topic"),
-            mix=run.get("mix"),
-            recipe=_settings(run),
-            versions=run.get("versions"),
-            losses=run["losses"] if run.get("losses", {}).get("after") else None,
+            max_length=window,
+            japanese=run.languages[:1] == ["ja"],
+            topic=settings.get("topic"),
+            mix=run.mix,
+            recipe=settings,
+            versions=run.versions,
+            losses=run.losses if run.losses.get("after") else None,
             evaluation=evaluation,
         )
     except (AttributeError, LookupError, TypeError, TemplateError) as error:
         raise InputError(f"{RECORD} or {EVALUATION} of {checkpoint.folder} is damaged: {error!r}") from error
-    return text + _seal(text)
+    return sealed(text)
 
 
 def _name_line(repo_id: str) -> str:
     return f'name = "{repo_id}"'
 
 
-def _seal(text: str) -> str:
-    return _SEAL.format(hashlib.sha256(text.encode()).hexdigest()[:16])
-
-
 def _own_text(path: Path) -> str | None:
-    """The text of a README, unless a program wrote all of it."""
-    text = path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
-    body = text[: -len(_seal(""))]
-    return None if not text or text == body + _seal(body) or _LIBRARY_CARD.search(text) else text
+    """The text of a README, unless a program wrote all of it: this one, or peft."""
+    if not path.is_file() or is_sealed(path):
+        return None
+    text = decode(data)[0] if (data := path.read_bytes()).strip() else ""
+    body = re.sub(r"### Framework versions\s+- PEFT \S+", "", _FRONT_MATTER.sub("", text)).strip()
+    return None if not text or body == ModelCard.from_template(ModelCardData()).text.strip() else text
 
 
 def _licence_metadata(base: Base) -> dict[str, Any]:
@@ -119,13 +139,22 @@ def _licence_metadata(base: Base) -> dict[str, Any]:
     return base.licence
 
 
-def _settings(run: dict[str, Any]) -> dict[str, Any]:
-    recipe = run.get("recipe", {})
-    settings = recipe | recipe.get("training", {}) | {"steps": run.get("steps")}
+def _settings(run: Record, window: int | None) -> dict[str, Any]:
+    """The settings that had an effect, as they had it."""
+    recipe, names = run.recipe, {share.source for share in run.mix}
+    styles = {*(recipe.get("styles") or ["narration"] if recipe.get("fiction") else [])}
+    styles = styles.union(*(source["styles"] for source in recipe.get("sources", []))) - {"dialogue"}
+    selected = styles and recipe.get("topic") and recipe.get("keep", 0) < 1
+    used = {"topic": selected, "keep": selected, "min_words": "narration" in styles, "max_turns": styles}
+    used |= {"fiction_share": names >= {"fiction", "dialogue"}, "lora_rank": recipe.get("lora")}
+    used |= {"validation_share": run.losses, "format_version": False, "max_steps": False}
+    settings = recipe | recipe.get("training", {}) | {"steps": run.steps}
+    if window and settings.get("max_length"):
+        settings["max_length"] = min(settings["max_length"], window)
     return {
         name: ", ".join(value) if isinstance(value, list) else value
         for name, value in settings.items()
-        if name != "format_version" and (isinstance(value, int | float) or (name in _TEXT_SETTINGS and value))
+        if used.get(name, True) and (isinstance(value, int | float) or (name in _TEXT_SETTINGS and value))
     }
 
 

@@ -1,7 +1,6 @@
 """What a model folder holds, and which of it may leave this machine."""
 
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Self
 
@@ -10,22 +9,13 @@ from huggingface_hub.utils import validate_repo_id
 from safetensors import SafetensorError, safe_open
 
 from ..errors import InputError
-from ..runs.layout import ADAPTER_CONFIG, CONFIG, run_folder
+from ..runs.folder import RunFolder
+from ..runs.layout import ADAPTER_CONFIG, ADAPTER_FILES, CODE, CONFIG, CONFIGS, SHARD, SHARD_INDEX, TOKENIZER, WEIGHTS
 from ..support.files import Json, json_document, read_json
 
-_TOKENIZER = ["tokenizer.json", "tokenizer_config.json", "chat_template.jinja", "special_tokens_map.json"]
-_TOKENIZER += ["tokenizer.model", "added_tokens.json", "vocab.json", "merges.txt"]
-_CODE = ["configuration_platok.py", "layout_platok.py", "modeling_platok.py"]
-_WEIGHTS, _INDEX, _SHARDS = "model.safetensors", "model.safetensors.index.json", "model-?????-of-?????.safetensors"
-_ADAPTER = [ADAPTER_CONFIG, "adapter_model.safetensors"]
-_MODEL = [CONFIG, "generation_config.json"]
 #: Settings in which the libraries note where, or with which credentials, something was loaded.
 _PRIVATE_ENDINGS = ("_path", "_file", "_dir")
 _PRIVATE_KEYS = ("token", "use_auth_token", "hub_token", "is_local", "local_files_only")
-
-
-def is_model_file(name: str) -> bool:
-    return name in (*_TOKENIZER, *_CODE, *_ADAPTER, *_MODEL, _WEIGHTS, _INDEX) or fnmatchcase(name, _SHARDS)
 
 
 @dataclass(frozen=True)
@@ -44,11 +34,9 @@ class Checkpoint:
             if not (folder / CONFIG).is_file():
                 raise InputError(f"{folder} holds no finished model: {CONFIG} is missing.")
             return cls(folder)
-        if not read_json(folder / ADAPTER_CONFIG).get("base_model_name_or_path"):
-            raise InputError(f"The adapter in {folder} does not name its base. Save the base before adding an adapter.")
-        from ..model.loading import base_of_adapter  # Only an adapter is worth the wait for torch.
+        from ..model.adapters import base_of_adapter  # Only an adapter is worth the wait for torch.
 
-        base = str(base_of_adapter(str(folder)))
+        base = found.name if (found := base_of_adapter(str(folder))) else ""
         return cls(folder, Path(base) if Path(base).is_dir() or not is_hub_name(base) else base)
 
     @property
@@ -59,12 +47,13 @@ class Checkpoint:
     def kind(self) -> str:
         return "adapter" if self.base else "platok" if self.config.get("model_type") == "platok" else "plain"
 
-    def record(self, name: str) -> Json:
-        return read_json(run_folder(self.folder) / name)
+    @property
+    def run(self) -> RunFolder:
+        return RunFolder.of(self.folder)
 
     def files(self) -> dict[str, Path | bytes]:
         """The files to publish, by name, once it is certain that they make a whole model."""
-        needed = _ADAPTER if self.base else [CONFIG, *self._weights(), *(_CODE if self.kind == "platok" else [])]
+        needed = ADAPTER_FILES if self.base else [CONFIG, *self._weights(), *(CODE if self.kind == "platok" else [])]
         paths = {name: self.folder / name for name in needed}
         for path in paths.values():
             _check_whole(path)
@@ -72,7 +61,7 @@ class Checkpoint:
         home = next((home for home in homes if (home / "tokenizer_config.json").is_file()), None)
         if home is None:
             raise InputError(f"{self.folder} has no tokenizer. Save it there with tokenizer.save_pretrained.")
-        optional = [home / name for name in _TOKENIZER] + [self.folder / name for name in _MODEL if not self.base]
+        optional = [home / name for name in TOKENIZER] + [self.folder / name for name in CONFIGS if not self.base]
         paths |= {path.name: path for path in optional if path.is_file()}
         return {
             name: json_document(scrubbed(read_json(path))) if name.endswith(CONFIG) else path
@@ -80,12 +69,12 @@ class Checkpoint:
         }
 
     def _weights(self) -> list[str]:
-        if (self.folder / _WEIGHTS).is_file() or not (self.folder / _INDEX).is_file():
-            return [_WEIGHTS]
-        shards = sorted(set(read_json(self.folder / _INDEX).get("weight_map", {}).values()))
-        if not shards or not all(fnmatchcase(name, _SHARDS) for name in shards):
-            raise InputError(f"{self.folder / _INDEX} does not list the weights under their usual names.")
-        return [_INDEX, *shards]
+        if (self.folder / WEIGHTS).is_file() or not (self.folder / SHARD_INDEX).is_file():
+            return [WEIGHTS]
+        shards = sorted(set(read_json(self.folder / SHARD_INDEX).get("weight_map", {}).values()))
+        if not shards or not all(SHARD.fullmatch(name) for name in shards):
+            raise InputError(f"{self.folder / SHARD_INDEX} does not list the weights under their usual names.")
+        return [SHARD_INDEX, *shards]
 
 
 def is_hub_name(name: str) -> bool:

@@ -7,10 +7,9 @@ from typing import Self
 import yaml
 from huggingface_hub import HfApi, metadata_load, try_to_load_from_cache
 
-from ..runs.layout import CONFIG, RECORD
+from ..runs.layout import CONFIG, README
 from .checkpoint import Checkpoint, is_hub_name
 
-README = "README.md"
 _LICENCE_FIELDS = ("license", "license_name", "license_link")
 
 
@@ -25,7 +24,7 @@ class Base:
     @classmethod
     def of(cls, checkpoint: Checkpoint) -> Self:
         """Find it without the network."""
-        given = checkpoint.record(RECORD).get("base") or (checkpoint.base if isinstance(checkpoint.base, str) else "")
+        given = checkpoint.run.recipe().base or (checkpoint.base if isinstance(checkpoint.base, str) else "")
         converted_from = checkpoint.config.get("base_model") or ""
         if given and (given == checkpoint.base or _cached(given, CONFIG)) and not Path(given).is_dir():
             name, on_hub = given, is_hub_name(given)

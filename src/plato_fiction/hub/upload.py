@@ -7,17 +7,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, ModelInfo, get_token
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 from huggingface_hub.utils import validate_repo_id
 
 from ..errors import InputError
-from ..runs.layout import ADAPTER_CONFIG
+from ..runs.layout import ADAPTER_CONFIG, README, is_model_file
 from ..support.files import json_document
 from .card import ADAPTER_BASE_TAG, card_to_publish, render
-from .checkpoint import Checkpoint, is_model_file
-from .lineage import README, Base
+from .checkpoint import Checkpoint
+from .lineage import Base
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +30,7 @@ def push(
     private: bool | None = True,
     token: str | None = None,
     commit_message: str | None = None,
+    revision: str | None = None,
 ) -> str:
     """Upload a model's weights, configuration, code, tokenizer and card in one commit, and return its URL.
 
@@ -38,6 +40,7 @@ def push(
     Args:
         private: Only False makes a new repository public, or allows an upload to one that already is.
         token: By default, the one from `hf auth login` or HF_TOKEN.
+        revision: The branch to commit to, which is made if need be.
 
     Raises:
         InputError: The folder, the name or the token cannot be used.
@@ -63,7 +66,7 @@ def push(
         if isinstance(checkpoint.base, str) and not api.repo_exists(checkpoint.base):
             raise InputError(f"The adapter's base, {checkpoint.base}, is neither a folder here nor a model on the Hub.")
         base = base.looked_up(api)
-        repo = _open_repo(api, repo_id, private)
+        repo = _open_repo(api, repo_id, private, revision)
         adapter_base = f"{repo.id}-base" if local_base else str(checkpoint.base or "")
         files[README] = card_to_publish(checkpoint, base, repo.id, adapter_base).encode()
         pointer = {"base_model_name_or_path": adapter_base}
@@ -77,8 +80,8 @@ def push(
             pointer["revision"] = _commit(api, base_repo, base_files, message)
         if isinstance(settings := files.get(ADAPTER_CONFIG), bytes):
             files[ADAPTER_CONFIG] = json_document(json.loads(settings) | pointer)
-        _commit(api, repo, files, message)
-    return f"{api.endpoint}/{repo.id}"
+        _commit(api, repo, files, message, revision)
+    return f"{api.endpoint}/{repo.id}" + (f"/tree/{quote(revision, safe='')}" if revision else "")
 
 
 def push_model(model: Any, repo_id: str, *, tokenizer: Any, **options: Any) -> str:
@@ -99,24 +102,30 @@ def _local_base(checkpoint: Checkpoint) -> Checkpoint | None:
     return base
 
 
-def _open_repo(api: HfApi, repo_id: str, private: bool) -> ModelInfo:
+def _open_repo(api: HfApi, repo_id: str, private: bool, branch: str | None = None) -> ModelInfo:
     repo = api.model_info(api.create_repo(repo_id, private=private, exist_ok=True).repo_id)
     if private and not repo.private:
         raise InputError(f"{repo.id} exists and is public. Choose another name, or pass --public (private=False).")
     if repo.private and not private:  # Its history may hold what was never meant to be seen.
         logger.warning(f"{repo.id} exists and stays private. Its settings page on the Hub can make it public.")
-    return repo
+    if branch is None:
+        return repo
+    if not branch.startswith("refs/pr/"):
+        api.create_branch(repo.id, branch=branch, exist_ok=True)
+    return api.model_info(repo.id, revision=branch)
 
 
 def _names(repo: ModelInfo) -> set[str]:
     return {file.rfilename for file in repo.siblings or []}
 
 
-def _commit(api: HfApi, repo: ModelInfo, files: dict[str, Path | bytes], message: str) -> str:
+def _commit(
+    api: HfApi, repo: ModelInfo, files: dict[str, Path | bytes], message: str, branch: str | None = None
+) -> str:
     # An earlier model's weights or adapter would be loaded in place of, or on top of, the new one.
     stale = [CommitOperationDelete(name) for name in sorted(_names(repo) - files.keys()) if is_model_file(name)]
     added = [CommitOperationAdd(name, content) for name, content in sorted(files.items())]
-    return api.create_commit(repo.id, [*stale, *added], commit_message=message).oid
+    return api.create_commit(repo.id, [*stale, *added], commit_message=message, revision=branch).oid
 
 
 @contextmanager

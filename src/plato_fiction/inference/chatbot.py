@@ -31,7 +31,7 @@ class Chatbot:
         self.model: PlatoKForCausalLM = model.get_base_model() if hasattr(model, "get_base_model") else model
         self.tokenizer = tokenizer
         self.encoder = ChatEncoder(tokenizer, model.config)
-        self._built_in_prompt = decode(tokenizer, self.encoder.encode_opening([], self.encoder.max_length))
+        self._built_in_prompt = decode(tokenizer, self.encoder.encode_opening([]))
         self._fingerprint: tuple[object, ...] = ()
 
     @classmethod

@@ -5,7 +5,7 @@ from typing import Any
 from transformers import AutoConfig, PreTrainedConfig
 from transformers.configuration_utils import SubConfigSpec
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CONTEXTS = ("bidirectional", "causal")
 
 
@@ -16,6 +16,9 @@ class PlatoKConfig(PreTrainedConfig):
         text_config: The backbone's own configuration.
         context: With "bidirectional", everything before the last reply sees itself, as in a prefix LM. With "causal",
             one pass trains all of a speaker's turns and a cache carries across turns.
+        causal_tokens: How many first tokens of a bidirectional context never see ahead. A pretrained model parks its
+            attention on them, and breaks if they do.
+        head_bias: Whether the head adds a bias, as Phi's and GPT-J's do.
         header_ids: For each role, the token ids that open one of its turns. Role 0 replies.
         turn_format: The same layout as text, from which the encoder and the chat template are made.
         base_model: The name of the pretrained model that this one was converted from, if any.
@@ -28,6 +31,8 @@ class PlatoKConfig(PreTrainedConfig):
 
     text_config: Any = None
     context: str = "bidirectional"
+    causal_tokens: int = 0
+    head_bias: bool = False
     header_ids: list[list[int]] | None = None
     turn_format: dict[str, Any] | None = None
     base_model: str | None = None

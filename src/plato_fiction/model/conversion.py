@@ -10,6 +10,7 @@ from transformers import AutoModelForCausalLM, GenerationConfig, PreTrainedModel
 
 from ..errors import InputError
 from ..sessions import Message
+from ..support.internals import attention_of
 from .configuration_platok import PlatoKConfig
 from .encoder import ChatEncoder
 from .modeling_platok import PlatoKForCausalLM
@@ -17,6 +18,11 @@ from .turn_format import TurnFormat
 
 logger = logging.getLogger(__name__)
 
+#: A pretrained model parks its attention on this many first tokens.
+SINK = 1
+#: What a base's makers chose for drawing its tokens.
+_SAMPLING = {"do_sample", "temperature", "top_k", "top_p", "min_p", "typical_p", "epsilon_cutoff", "eta_cutoff"}
+_SAMPLING |= {"repetition_penalty", "no_repeat_ngram_size", "max_new_tokens"}
 _PROBE: list[Message] = [
     {"role": "user", "content": "Is the tide in?"},
     {"role": "assistant", "content": "Not yet."},
@@ -25,7 +31,11 @@ _PROBE: list[Message] = [
 
 
 def convert(
-    base: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, *, context: str = "bidirectional"
+    base: PreTrainedModel,
+    tokenizer: PreTrainedTokenizerBase,
+    *,
+    context: str = "bidirectional",
+    causal_tokens: int = SINK,
 ) -> PlatoKForCausalLM:
     """Wrap a causal LM as PlatoK, or refuse if that changes its logits.
 
@@ -42,8 +52,14 @@ def convert(
     with torch.no_grad():
         expected = base(probe, use_cache=False).logits
 
-    config = PlatoKConfig(text_config=base.config, context=context, dtype=base.dtype)
-    config._attn_implementation = base.config._attn_implementation
+    config = PlatoKConfig(
+        text_config=base.config,
+        context=context,
+        causal_tokens=causal_tokens,
+        head_bias=base.get_output_embeddings().bias is not None,
+        dtype=base.dtype,
+        attn_implementation=attention_of(base.config),
+    )
     config.base_model = (Path(name).resolve().name if Path(name).is_dir() else name) if base.name_or_path else None
     base.config.name_or_path = ""  # A nested configuration would save this local path, and so publish it.
     _install_format(config, tokenizer)
@@ -110,8 +126,8 @@ def _add_embeddings(base: PreTrainedModel, known: int, needed: int) -> None:
     if needed > base.get_input_embeddings().num_embeddings:
         base.resize_token_embeddings(needed, pad_to_multiple_of=64, mean_resizing=False)
         needed = base.get_input_embeddings().num_embeddings
-    for layer in (base.get_input_embeddings(), base.get_output_embeddings()):
-        layer.weight[known:needed] = layer.weight[:known].mean(0)
+    for rows in (base.get_input_embeddings().weight, *base.get_output_embeddings().parameters()):
+        rows[known:needed] = rows[:known].mean(0)
 
 
 def _generation_config(
@@ -125,10 +141,11 @@ def _generation_config(
     structure.update(tokenizer.convert_tokens_to_ids(TurnFormat(**config.turn_format or {}).markers))
     structure.update(range(len(tokenizer), config.text_config.vocab_size))
     return GenerationConfig(
+        **{name: value for name, value in base.to_diff_dict().items() if name in _SAMPLING},
         bos_token_id=tokenizer.bos_token_id,
         eos_token_id=stops,
         pad_token_id=tokenizer.pad_token_id,
-        suppress_tokens=sorted(structure - set(stops)),
+        suppress_tokens=sorted(structure.union(base.suppress_tokens or []) - set(stops)),
     )
 
 
@@ -155,7 +172,7 @@ def _check_logits(
     tolerance = max(1e-4, 2 * torch.finfo(model.dtype).eps) * wanted.abs().max()
     if not (gap := (alone - wanted).abs().max()) <= tolerance:
         raise InputError(
-            f"{name} cannot be converted: its logits change by up to {gap:.2g}, as its head scales, caps or shifts "
+            f"{name} cannot be converted: its logits change by up to {gap:.2g}, as its head scales or caps "
             "them. GPT-2, GPT-NeoX, Llama, Mistral and Qwen models work."
         )
     if not (packed[0] - packed[1]).abs().max() <= tolerance:

@@ -34,16 +34,12 @@ class ChatEncoder:
         header, skip = self.format.headers[0], len(self.headers[0])
         return [ids[skip:] for ids in self._tokenize([header + self.format.escape(text) for text in texts])]
 
-    def encode_opening(self, system: Sequence[str], limit: int) -> Ids:
-        """What precedes the turns: the given system prompts, or else the model's own. At most `limit` tokens."""
-        ids = self._opening
-        if system:
-            text = "\n".join(map(self.format.escape, system))
-            [ids] = self._tokenize([self.format.before_system + text + self.format.after_system])
-        if len(ids) <= limit:
-            return ids
-        [closing] = self._tokenize([self.format.after_system])
-        return (ids[: max(0, limit - len(closing))] + closing)[:limit]
+    def encode_opening(self, system: Sequence[str]) -> Ids:
+        """What precedes the turns: the given system prompts, or else the model's own."""
+        if not system:
+            return self._opening
+        text = "\n".join(map(self.format.escape, system))
+        return self._tokenize([self.format.before_system + text + self.format.after_system])[0]
 
     def overhead(self, role: int) -> int:
         """How many tokens a turn of this role takes besides its text."""
@@ -92,7 +88,12 @@ class ChatEncoder:
         turns = [message for message in messages if message["role"] != SYSTEM]
         speakers = [None if turn["role"] == ASSISTANT else turn.get("name") or turn["role"] for turn in turns]
         texts = self.encode_texts([turn["content"] for turn in turns])
-        return self.encode_context(self.encode_opening(system, limit // 2), speakers, texts, None, limit)[0]
+        opening = self.encode_opening(system)
+        if len(opening) + self.overhead(len(self.headers) - 1) + len(self.headers[0]) >= limit:
+            raise InputError(
+                f"The system prompt takes {len(opening):,} of {limit:,} tokens, and leaves none for a turn."
+            )
+        return self.encode_context(opening, speakers, texts, None, limit)[0]
 
     def _tokenize(self, texts: list[str]) -> list[Ids]:
         if not texts:

@@ -19,13 +19,11 @@ NO_TURN = -1
 def sample_numbers(
     like: torch.Tensor, position_ids: torch.Tensor | None, attention_mask: torch.Tensor | None = None
 ) -> torch.Tensor:
-    """Number the samples packed into each row. A sample starts wherever an attended position is 0."""
+    """Number the samples packed into each row. One starts wherever an attended position is 0, and after padding."""
+    attended = torch.ones_like(like) if attention_mask is None else attention_mask[:, -like.shape[1] :].long()
     if position_ids is None:
-        return torch.zeros_like(like)
-    starts = (position_ids == 0).expand_as(like)
-    if attention_mask is not None:
-        starts = starts & attention_mask[:, -like.shape[1] :].bool()
-    return starts.cumsum(-1)
+        return attended.cummax(-1).values
+    return ((position_ids == 0) * attended).cumsum(-1)
 
 
 def read_turns(config: PlatoKConfig, input_ids: torch.Tensor, samples: torch.Tensor) -> tuple[torch.Tensor, ...]:
@@ -45,7 +43,8 @@ def find_context(config: PlatoKConfig, token_type_ids: torch.Tensor, samples: to
     replying = token_type_ids == 1
     if config.context == "causal":
         return torch.zeros_like(replying)
-    return ~replying & _comes_later(replying, samples)
+    past_first = F.pad(samples, (config.causal_tokens, 0), value=-1)[:, : samples.shape[1]] == samples
+    return ~replying & past_first & _comes_later(replying, samples)
 
 
 def _roles_opened(header_ids: list[list[int]], input_ids: torch.Tensor) -> torch.Tensor:

@@ -142,11 +142,14 @@ class PlatoKModel(PlatoKPreTrainedModel):
 class PlatoKForCausalLM(PlatoKPreTrainedModel, GenerationMixin):
     """PlatoK with a language-modelling head."""
 
+    #: What a trainer installs to take the loss of a batch that comes with its `packing`, without all the logits.
+    fast_path: Callable[..., Any] | None = None
+
     def __init__(self, config: PlatoKConfig) -> None:
         super().__init__(config)
         self.model = PlatoKModel(config)
         embeddings = self.get_input_embeddings()
-        self.lm_head = nn.Linear(embeddings.embedding_dim, embeddings.num_embeddings, bias=False)
+        self.lm_head = nn.Linear(embeddings.embedding_dim, embeddings.num_embeddings, bias=config.head_bias)
         name = next(name for name, module in self.named_modules() if module is embeddings)
         self._tied_weights_keys = {"lm_head.weight": f"{name}.weight"}
         self.post_init()
@@ -164,20 +167,19 @@ class PlatoKForCausalLM(PlatoKPreTrainedModel, GenerationMixin):
         token_type_ids: torch.Tensor | None = None,
         labels: torch.Tensor | None = None,
         logits_to_keep: int | torch.Tensor = 0,
-        head_loss: Callable[[torch.Tensor, nn.Module], torch.Tensor] | None = None,
+        packing: dict[str, torch.Tensor] | None = None,
         **kwargs: Any,
     ) -> CausalLMOutputWithPast:
-        """Return (batch, length, vocabulary) logits, and the loss if there are `labels`, which are shifted here.
-
-        `head_loss(hidden_states, lm_head)` replaces both, for a trainer that never holds all the logits.
-        """
+        """Return (batch, length, vocabulary) logits, and the loss if there are `labels`, which are shifted here."""
+        if packing is not None and self.fast_path is not None:
+            inputs = input_ids, position_ids, role_ids, token_type_ids, labels
+            return self.fast_path(self, *inputs, **packing, num_items_in_batch=kwargs.get("num_items_in_batch"))
         if labels is not None:
+            kwargs.setdefault("use_cache", cache is not None)
             self._check_labels(labels, input_ids, token_type_ids, _samples(labels, position_ids, attention_mask))
         outputs = self.model(
             input_ids, attention_mask, position_ids, cache, inputs_embeds, role_ids, token_type_ids, **kwargs
         )
-        if head_loss is not None:
-            return CausalLMOutputWithPast(loss=head_loss(outputs.last_hidden_state, self.lm_head))
         kept = slice(-logits_to_keep, None) if isinstance(logits_to_keep, int) else logits_to_keep
         logits = self.lm_head(outputs.last_hidden_state[:, kept])
         return CausalLMOutputWithPast(

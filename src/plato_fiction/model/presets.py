@@ -81,7 +81,7 @@ def build_preset(
     """Train a tokenizer on `texts` and build an untrained model for it. A small corpus gives a smaller vocabulary."""
     tokenizer = train_tokenizer(texts, preset.vocabulary)
     backbone = AutoModelForCausalLM.from_config(preset.backbone_config(len(tokenizer)))
-    return convert(backbone, tokenizer, context=context), tokenizer
+    return convert(backbone, tokenizer, context=context, causal_tokens=0), tokenizer
 
 
 def train_tokenizer(texts: Iterable[str], vocabulary: int) -> PreTrainedTokenizerBase:

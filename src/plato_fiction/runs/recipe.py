@@ -3,6 +3,8 @@
 import dataclasses
 import glob
 import os
+import re
+from collections import Counter
 from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib.resources import files
@@ -14,10 +16,17 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt,
 
 from ..data.files.decoding import decode
 from ..errors import InputError
+from ..sessions import Style
 
-FORMAT_VERSION = 1
-_PATHS = ("base", "fiction", "dialogue", "exclude")
+FORMAT_VERSION = 2
+_PATHS = ("base", "fiction", "dialogue", "exclude", "sources", "paths")
 _NAMED = files(__package__) / "recipes"
+#: Training arguments that leave the weights as they would be. Rows in an update are checked as a product.
+_INCIDENTAL = re.compile(
+    r"(logging|log|save|eval|dataloader|ddp|per_device)_.*|gradient_accumulation_steps|activation_checkpointing.*"
+    r"|report_to|run_name|project|disable_tqdm|hub_.*"
+)
+_LENGTH = ("max_steps", "num_train_epochs")
 
 
 def _listed(value: Any) -> Any:
@@ -33,15 +42,36 @@ Paths = Annotated[list[str], BeforeValidator(_listed)]
 Location = Annotated[str | None, BeforeValidator(_text)]
 
 
-class Recipe(BaseModel):
-    """What to train and how. docs/training.md describes each field; None leaves the choice to `train`."""
+class _Targets(BaseModel):
+    """Which of a source's turns are learnt, and with how much context."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
+
+    responsive_share: float | None = Field(None, gt=0, le=1)
+    min_reply_words: int | None = Field(None, ge=0)
+    context_turns: int | None = Field(None, ge=0)
+
+    def targets(self) -> dict[str, Any]:
+        return self.model_dump(include=set(_Targets.model_fields), exclude_none=True)
+
+
+class SourceRecipe(_Targets):
+    """Files to learn from, under a name. Its `weight` among the others is its share of the supervised tokens."""
+
+    name: str = Field(pattern=r"^\w[\w-]*$")
+    paths: Paths = Field(min_length=1)
+    styles: Annotated[list[Style], BeforeValidator(_listed), Field(min_length=1)] = ["dialogue"]
+    weight: float = Field(1, gt=0, allow_inf_nan=False)
+
+
+class Recipe(_Targets):
+    """What to train and how. docs/training.md describes each field; None leaves the choice to `train`."""
 
     format_version: int = Field(FORMAT_VERSION, le=FORMAT_VERSION)
     base: Location = None
     fiction: Paths = []
     dialogue: Paths = []
+    sources: list[SourceRecipe] = []
 
     styles: Annotated[list[Literal["narration", "speech"]], BeforeValidator(_listed), Field(min_length=1)] | None = None
     min_words: PositiveInt = 12
@@ -49,21 +79,19 @@ class Recipe(BaseModel):
     topic: str | None = Field(None, pattern=r"\S")
     keep: float = Field(0.25, gt=0, le=1)
     exclude: Location = None
+    keep_slurs: bool = False
     encoding: str | None = None
     columns: dict[Literal["text", "speaker", "turns", "conversation"], str] = {}
     validation_share: float = Field(0.05, ge=0, le=0.5)
 
     fiction_share: float | None = Field(None, gt=0, lt=1)
-    responsive_share: float | None = Field(None, gt=0, le=1)
-    min_reply_words: int | None = Field(None, ge=0)
-    context_turns: int | None = Field(None, ge=0)
     strength: float | None = Field(None, gt=0, le=1)
 
     context: Literal["bidirectional", "causal"] | None = None
     plain: bool = False
     lora: bool = False
     lora_rank: PositiveInt = 16
-    max_length: PositiveInt = 512
+    max_length: PositiveInt | None = None
     compile: bool | None = None
     training: dict[str, Any] = {}
 
@@ -73,7 +101,7 @@ class Recipe(BaseModel):
 
         Any `TrainingArguments` field may stand under `training` or beside the other settings.
         """
-        return cls._merged(_read(path_or_name) if path_or_name else {}, overrides)
+        return cls._merged(read_settings(path_or_name) if path_or_name else {}, overrides)
 
     def updated(self, **overrides: Any) -> Self:
         return self._merged(_located(self.model_dump(exclude_unset=True), Path()), overrides)
@@ -83,16 +111,46 @@ class Recipe(BaseModel):
         stored = _sort(settings)
         given = _sort(_located(overrides, Path()))
         try:
-            return cls(**stored | given | {"training": stored["training"] | given["training"]})
+            recipe = cls(**stored | given | {"training": stored["training"] | given["training"]})
         except ValidationError as error:
             raise _complaint(error) from None
+        _check_once(source.name for source in recipe.all_sources())
+        return recipe
 
-    def continued(self, asked: Self) -> Self:
-        """This recipe, for resuming its run. `asked` may repeat its settings, and change how it is trained."""
-        for name in asked.model_fields_set - {"training"}:
-            if getattr(asked, name) not in (None, began := getattr(self, name)):
-                raise InputError(f"This run began with {name}={began!r}, which --resume cannot change.")
-        return self.model_copy(update={"training": self.training | asked.training})
+    def filled(self, **defaults: Any) -> Self:
+        """This recipe, with these values wherever it has none."""
+        return self.model_copy(update={key: value for key, value in defaults.items() if getattr(self, key) is None})
+
+    def all_sources(self) -> list[SourceRecipe]:
+        """`fiction` and `dialogue`, which share a weight of 1, then `sources`. Each has its targets filled in."""
+        share = (self.fiction_share or 0.5) if self.fiction and self.dialogue else None
+        books = {"name": "fiction", "styles": self.styles or ["speech", "narration"], "weight": share or 1}
+        chats = {"name": "dialogue", "weight": 1 - (share or 0)}
+        flagged = [each | {"paths": paths} for each, paths in ((books, self.fiction), (chats, self.dialogue)) if paths]
+        listed = [source.model_dump(exclude_none=True) for source in self.sources]
+        return [SourceRecipe(**self.targets() | source) for source in flagged + listed]
+
+    def continued(self, asked: Self, *, has_trained: bool) -> Self:
+        """This recipe, for resuming its run. Once that has trained, `asked` may change only its length."""
+        began = dict(self) | self.training
+        given = {name: getattr(asked, name) for name in asked.model_fields_set - {"training", "format_version"}}
+        if has_trained:
+            given |= {name: value for name, value in asked._decisive_arguments().items() if name not in _LENGTH}
+        for name, value in given.items():
+            if value not in (None, began.get(name)):
+                start = f"{name}={began[name]!r}" if name in began else f"the default {name}"
+                raise InputError(f"This run began with {start}, which --resume cannot change. Start a new run.")
+        # Trainer goes by max_steps if it has both.
+        replaced = _LENGTH if asked.training.keys() & _LENGTH else ()
+        kept = {name: value for name, value in self.training.items() if name not in replaced}
+        return self.model_copy(update={"training": kept | asked.training})
+
+    def trains_like(self, other: Self) -> bool:
+        one, two = (dict(each) | {"training": each._decisive_arguments()} for each in (self, other))
+        return one == two
+
+    def _decisive_arguments(self) -> dict[str, Any]:
+        return {name: value for name, value in self.training.items() if not _INCIDENTAL.fullmatch(name)}
 
     def save(self, path: Path) -> None:
         path.write_text(yaml.safe_dump(self.settings(), sort_keys=False, allow_unicode=True), encoding="utf-8")
@@ -102,14 +160,26 @@ class Recipe(BaseModel):
         return self.model_dump(mode="json", exclude={"training": {"hub_token"}})
 
 
-def _read(path_or_name: str | Path) -> dict[str, Any]:
+class _NoRepeatedKeys(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        _check_once(str(key.value) for key, _ in node.value)
+        return super().construct_mapping(node, deep)
+
+
+def _check_once(keys: Iterable[str]) -> None:
+    if repeated := [key for key, count in Counter(keys).items() if count > 1]:
+        raise InputError(f"{repeated[0]!r} is given twice. Give it once, with a list if it takes several values.")
+
+
+def read_settings(path_or_name: str | Path) -> dict[str, Any]:
+    """What a recipe file says, unchecked, with its paths made absolute."""
     path, named = Path(path_or_name), {file.name.removesuffix(".yaml"): file for file in _NAMED.iterdir()}
     if not path.is_file() and str(path_or_name) not in named:
         raise InputError(f"{path}: no such recipe file. The named recipes are: {', '.join(sorted(named))}.")
     try:
-        settings = yaml.safe_load(decode((path if path.is_file() else named[str(path)]).read_bytes())[0])
+        settings = yaml.load(decode((path if path.is_file() else named[str(path)]).read_bytes())[0], _NoRepeatedKeys)
     except (yaml.YAMLError, InputError, RecursionError) as error:
-        raise InputError(f"{path} is not readable YAML: {error}") from None
+        raise InputError(f"{path} cannot be read as a recipe: {error}") from None
     if not isinstance(settings or {}, dict):
         raise InputError(f"{path} must hold `key: value` lines.")
     return _located(settings or {}, path.parent, Path())
@@ -121,6 +191,8 @@ def _located(settings: dict[str, Any], *folders: Path) -> dict[str, Any]:
     def locate(value: Any) -> Any:
         if isinstance(value, list | tuple):
             return [locate(item) for item in value]
+        if isinstance(value, dict | SourceRecipe):
+            return _located(dict(value), *folders)
         if not value or not isinstance(value, str | Path):
             return value
         for path in (folder.absolute() / Path(value).expanduser() for folder in folders):
@@ -136,6 +208,7 @@ def _sort(settings: dict[str, Any]) -> dict[str, Any]:
     nested = settings.get("training") or {}
     if not isinstance(nested, dict):
         raise InputError("`training` must hold `key: value` lines.")
+    _check_once([*settings, *nested])
     own = {key: value for key, value in settings.items() if key in Recipe.model_fields}
     rest = {**nested, **{key: value for key, value in settings.items() if key not in own}}
     return own | {"training": {key: _argument(str(key), value) for key, value in rest.items()}}
@@ -169,16 +242,20 @@ def _suggestion(key: str, known: Iterable[str]) -> str:
 
 def _complaint(error: ValidationError, key: str | None = None) -> InputError:
     first = error.errors()[0]
-    return InputError(f"{key or first['loc'][0]}: {first['msg']}, not {first['input']!r}.")
+    place = key or ".".join(part for part in first["loc"][:3] if isinstance(part, str))
+    return InputError(f"{place}: {first['msg']}, not {first['input']!r}.")
 
 
-def parse_settings(pairs: Iterable[str]) -> dict[str, Any]:
-    """Read `key=value` pairs from the command line.
+def parse_settings(pairs: Iterable[str], **flags: Any) -> dict[str, Any]:
+    """Read `key=value` pairs from the command line, beside those of its `flags` that were given.
 
-    >>> parse_settings(["strength=0.5", "styles=[speech]"])
-    {'strength': 0.5, 'styles': ['speech']}
+    >>> parse_settings(["strength=0.5", "styles=[speech]"], lora=True, seed=None)
+    {'strength': 0.5, 'styles': ['speech'], 'lora': True}
     """
     try:
-        return {key: yaml.safe_load(value) for key, value in (pair.split("=", 1) for pair in pairs)}
+        given = [(key, yaml.load(value, _NoRepeatedKeys)) for key, value in (pair.split("=", 1) for pair in pairs)]
     except (ValueError, yaml.YAMLError):
         raise InputError("Give each setting as KEY=VALUE, with a YAML value.") from None
+    given += [(key, value) for key, value in flags.items() if value is not None]
+    _check_once(key for key, _ in given)
+    return dict(given)

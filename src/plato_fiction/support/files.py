@@ -1,16 +1,23 @@
 """Writing results whole or not at all, and the JSON that they are stored in."""
 
+import hashlib
 import json
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import xxhash
 
 from ..errors import InputError
 
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
 Json = dict[str, Any]
+Model = TypeVar("Model", bound="BaseModel")
 
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
@@ -25,6 +32,11 @@ def staged(target: Path) -> Iterator[Path]:
         (scratch / target.name).replace(target)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 def json_document(content: Mapping[str, Any]) -> bytes:
@@ -45,6 +57,19 @@ def write_rows(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
 def read_json(path: Path) -> Json:
     """The object in a JSON file, or an empty one if there is no such file."""
     return _parse(path.read_bytes(), str(path)) if path.is_file() else {}
+
+
+def read_model(path: Path, kind: type[Model]) -> Model | None:
+    """The checked content of a JSON file, or None if there is no such file."""
+    from pydantic import ValidationError
+
+    try:
+        return kind.model_validate(read_json(path)) if path.is_file() else None
+    except ValidationError as error:
+        first = error.errors()[0]
+        if first["loc"] == ("format_version",):
+            raise InputError(f"{path} has format {first['input']!r}. Upgrade plato-fiction to read it.") from None
+        raise InputError(f"{path} is damaged: {first['loc'][0]}: {first['msg']}") from None
 
 
 def read_rows(path: Path) -> list[Json]:

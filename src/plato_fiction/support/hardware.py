@@ -6,6 +6,8 @@ from importlib.util import find_spec
 
 import torch
 
+from .internals import cpu_has_bf16
+
 
 def best_device() -> torch.device:
     return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
@@ -16,7 +18,7 @@ def has_fast_bf16(device: torch.device | str) -> bool:
     kind = torch.device(device).type
     if kind == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return kind == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return kind == "cpu" and cpu_has_bf16()
 
 
 def can_compile(device: torch.device | str) -> bool:

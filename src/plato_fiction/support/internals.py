@@ -3,8 +3,81 @@
 Each function imports what it needs, so that this module loads no heavy library.
 """
 
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from functools import wraps
 from typing import Any
+
+# transformers
+
+
+def attention_of(config: Any) -> str | None:
+    """The attention back end in use. There is a public way to set it, and none to ask."""
+    return config._attn_implementation
+
+
+def use_one_gpu(args: Any) -> None:
+    """Stop Trainer from wrapping the model in DataParallel."""
+    args._n_gpu = min(args.n_gpu, 1)
+
+
+def save_without_pushing(trainer: Any) -> None:
+    trainer.save_model(_internal_call=True)
+
+
+# peft
+
+
+def trainable_rows(layer: Any) -> tuple[Any, Any, Any]:
+    """An embedding or head without peft's wrapper, then the rows that stand in for its own and their ids, or None."""
+    import torch
+    from peft.utils.other import TrainableTokensWrapper
+
+    if not isinstance(layer, TrainableTokensWrapper):
+        return layer, None, None
+    [adapter], tokens = layer.active_adapters, layer.token_adapter
+    rows = tokens.trainable_tokens_delta[adapter]
+    return tokens.base_layer, rows, torch.tensor(tokens.token_indices[adapter]).to(rows.device, non_blocking=True)
+
+
+@contextmanager
+def lora_inputs_uncast(model: Any) -> Iterator[None]:
+    """Stop peft from casting each layer's input to float32, only for autocast to cast it back."""
+    # peft's own disable_input_dtype_casting fails on a model with trainable tokens.
+    from peft.tuners.lora import LoraLayer
+
+    layers = [layer for layer in model.modules() if isinstance(layer, LoraLayer) and layer.cast_input_dtype_enabled]
+    for layer in layers:
+        layer.cast_input_dtype_enabled = False
+    try:
+        yield
+    finally:
+        for layer in layers:
+            layer.cast_input_dtype_enabled = True
+
+
+# torch
+
+
+def cpu_has_bf16() -> bool:
+    import torch
+
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+def eager_if_compiling_fails() -> AbstractContextManager[None]:
+    """A compiler that lacks headers or OpenMP then costs speed and a warning, and not the run."""
+    import torch._dynamo
+
+    return torch._dynamo.config.patch(suppress_errors=True)
+
+
+def softmax_gradient(gradient: Any, weights: Any) -> Any:
+    """The gradient of a softmax's input over its last dimension, in one kernel."""
+    import torch
+
+    return torch._softmax_backward_data(gradient, weights, -1, weights.dtype)
+
 
 # datasets
 

@@ -11,7 +11,7 @@ from huggingface_hub.utils import httpx
 from ..errors import InputError
 
 
-def reachable(name: str) -> str:
+def reachable(name: str, revision: str | None = None) -> str:
     """A folder or Hub name as it is or, if the Hub does not answer, the model's folder in the cache."""
     try:
         if (
@@ -23,7 +23,7 @@ def reachable(name: str) -> str:
     except HFValidationError:  # Whoever loads it names the cause.
         return name
     for file in ("adapter_config.json", constants.CONFIG_NAME):
-        if isinstance(cached := try_to_load_from_cache(name, file), str):
+        if isinstance(cached := try_to_load_from_cache(name, file, revision=revision), str):
             return str(Path(cached).parent)
     raise InputError(f"{name} is not a folder or in the cache, and the Hub cannot be reached.")
 

@@ -1,4 +1,4 @@
-"""What watches a run: the progress bar, Ctrl-C, and the guard against a loss that is not finite."""
+"""What watches a run: the progress bar, the guard against a loss that is not finite, Ctrl-C, and its folder."""
 
 import math
 import signal
@@ -8,9 +8,12 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
+from accelerate import Accelerator
 from transformers import ProgressCallback, TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
 from ..errors import InputError
+from ..runs.folder import RunFolder
+from ..runs.layout import checkpoint_name
 
 
 class Progress(ProgressCallback):
@@ -68,3 +71,24 @@ class Interruption(TrainerCallback):
             asked = bool(votes)
         if asked:
             self.stopped = control.should_save = control.should_log = control.should_training_stop = True
+
+
+class Bookkeeping(TrainerCallback):
+    """Tells a run's folder of each checkpoint, before and after. It must follow the callbacks that ask for one."""
+
+    def __init__(self, run: RunFolder, accelerator: Accelerator, *, keep: int | None) -> None:
+        self.run, self.accelerator, self.keep = run, accelerator, keep
+
+    def on_step_end(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
+        # With the strategy "best", an evaluation decides.
+        if control.should_save or control.should_evaluate:
+            if args.should_save and state.global_step not in self.run.steps_saved():
+                self.run.expect(checkpoint_name(state.global_step))
+            self.accelerator.wait_for_everyone()
+
+    on_epoch_end = on_step_end
+
+    def on_save(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
+        self.accelerator.wait_for_everyone()
+        if args.should_save:
+            self.run.received(keep=self.keep, best=state.best_global_step)

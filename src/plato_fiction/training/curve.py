@@ -1,16 +1,18 @@
 """The loss curve, as an SVG file."""
 
+from itertools import cycle
 from pathlib import Path
 
 WIDTH, HEIGHT, MARGIN = 640, 360, 50
-COLOURS = {"loss": "#222", "fiction_loss": "#c2571a", "dialogue_loss": "#1f6fb2"}
+COLOURS = ("#222", "#c2571a", "#1f6fb2", "#2e7d32", "#7b3fa0", "#8a6d00")
 
 
-def draw_losses(history: list[dict[str, float]], path: Path) -> None:
+def draw_losses(history: list[dict[str, float]], sources: list[str], path: Path) -> None:
     """Draw each source's training loss as a line, and its held-out loss as dots."""
+    colours = dict(zip(["loss", *(f"{source}_loss" for source in sources)], cycle(COLOURS)))
     series = {
         name: points
-        for name in [*COLOURS, *(f"eval_{name}" for name in COLOURS)]
+        for name in [*colours, *(f"eval_{name}" for name in colours)]
         if (points := [(entry["step"], entry[name]) for entry in history if name in entry])
     }
     steps, losses = zip(*(point for points in series.values() for point in points), strict=True)
@@ -30,7 +32,7 @@ def draw_losses(history: list[dict[str, float]], path: Path) -> None:
             f'<text x="{x(step)}" y="{HEIGHT - 28}" text-anchor="middle">{step}</text>',
         ]
     shapes.append(f'<text x="{x(last / 2)}" y="{HEIGHT - 8}" text-anchor="middle">step (dots are held-out loss)</text>')
-    for place, (name, colour) in enumerate(item for item in COLOURS.items() if item[0] in series):
+    for place, (name, colour) in enumerate(item for item in colours.items() if item[0] in series):
         line = " ".join(f"{x(step)},{y(loss)}" for step, loss in series[name])
         shapes += [
             f'<polyline points="{line}" fill="none" stroke="{colour}" stroke-width="1.5"/>',

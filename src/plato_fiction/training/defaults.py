@@ -5,14 +5,16 @@ import math
 from typing import Any
 
 import torch
-from datasets import Dataset
+from transformers import TrainingArguments
 
 from ..errors import InputError
-from ..model import PlatoKForCausalLM, load_config
+from ..model import load_config
 from ..model.turn_format import SPEAKER_MARKERS
 from ..runs.recipe import Recipe
-from ..sessions import Style
 from ..support.hardware import has_fast_bf16
+from .batches.mixing import mix
+from .batches.planning import MAX_LENGTH
+from .materials import Materials
 
 logger = logging.getLogger(__name__)
 
@@ -47,7 +49,30 @@ MAX_EPOCHS, MAX_STEPS = 3, 1000
 WORK_PER_CORE = {True: 135e6 * 400 * 300, False: 135e6 * 100 * 300}
 
 
-def choose_base(language: str, device: torch.device) -> str:
+def resolve(recipe: Recipe, materials: Materials, ranks: TrainingArguments) -> Recipe:
+    """The whole recipe. What is given stays; the rest follows from the base, the sessions and the hardware."""
+    # Every default base is a chat model.
+    is_chat_model = not recipe.base or materials.model(recipe)[0].config.turn_format["headers"] != SPEAKER_MARKERS
+    if recipe.fiction and not recipe.styles:
+        speech_will_do = is_chat_model and materials.share_of_speech(recipe.fiction) > ENOUGH_SPEECH
+        recipe = recipe.filled(
+            styles=["speech"] if speech_will_do else list(materials.sessions(recipe.all_sources()[0]))
+        )
+    careful = BOOKS_INTO_CHAT_MODEL if len(recipe.all_sources()) > 1 else BOOKS_ALONE
+    recipe = recipe.filled(**careful if recipe.fiction and is_chat_model else ORDINARY)
+    recipe = recipe.filled(base=recipe.base or _choose_base(materials.language(recipe), ranks.device))
+
+    model, samples = materials.model(recipe)[0], materials.gather(recipe).samples
+    recipe = recipe.filled(context=model.config.context, max_length=samples.max_length)
+    fields = default_arguments(recipe, model.num_parameters(), ranks.device, samples.max_length) | recipe.training
+    if not fields.keys() & {"max_steps", "num_train_epochs"}:
+        epoch = int(samples.lengths[next(mix(samples, seed=0))].sum())
+        rows = fields["per_device_train_batch_size"] * fields["gradient_accumulation_steps"] * ranks.world_size
+        fields["max_steps"] = run_length(epoch, rows * samples.max_length, model.num_parameters(), ranks.device)
+    return recipe.model_copy(update={"training": fields})
+
+
+def _choose_base(language: str, device: torch.device) -> str:
     if device.type == "cpu" and language == "en":
         return SMALL_BASE
     wanted = GPU_BASE if device.type == "cuda" else CPU_BASE
@@ -61,28 +86,19 @@ def choose_base(language: str, device: torch.device) -> str:
     return wanted
 
 
-def complete(recipe: Recipe, model: PlatoKForCausalLM, books: dict[Style, Dataset]) -> Recipe:
-    """Fill in how the sessions are learnt from."""
-    is_chat_model = model.config.turn_format and model.config.turn_format["headers"] != SPEAKER_MARKERS
-    careful = BOOKS_INTO_CHAT_MODEL if recipe.dialogue else BOOKS_ALONE
-    chosen: dict[str, Any] = (careful if books and is_chat_model else ORDINARY) | {"styles": list(books) or None}
-    sizes = {style: sessions.data.nbytes for style, sessions in books.items()}
-    if is_chat_model and sizes.get("speech", 0) > ENOUGH_SPEECH * sizes.get("narration", 0):
-        chosen["styles"] = ["speech"]
-    return recipe.model_copy(update={key: value for key, value in chosen.items() if getattr(recipe, key) is None})
-
-
-def training_arguments(recipe: Recipe, parameters: int, device: torch.device) -> dict[str, Any]:
-    """The recipe's `TrainingArguments` over ours, which give each device 2,048 tokens an update, or 8,192 on a GPU."""
-    rows = max(1, (8192 if device.type == "cuda" else 2048) // recipe.max_length)
+def default_arguments(
+    recipe: Recipe, parameters: int, device: torch.device, length: int = MAX_LENGTH
+) -> dict[str, Any]:
+    """`TrainingArguments` that give each device 2,048 tokens an update, or 8,192 on a GPU."""
+    rows = max(1, (8192 if device.type == "cuda" else 2048) // length)
     at_once = rows
     if device.type == "cuda":  # Weights, gradients and AdamW take 16 bytes a parameter; activations take the rest.
         spare = torch.cuda.get_device_properties(device).total_memory * 0.8 - parameters * (2 if recipe.lora else 18)
-        while at_once > 1 and at_once * recipe.max_length * 3.5 * parameters ** (2 / 3) > spare:
+        while at_once > 1 and at_once * length * 3.5 * parameters ** (2 / 3) > spare:
             at_once //= 2
     elif recipe.lora or parameters > (3e8 if has_fast_bf16(device) else 1e8):
         # Here activations decide the memory, and a CPU loses little by splitting.
-        at_once = min(rows, max(1, (512 if parameters > 3e8 else 1024) // recipe.max_length))
+        at_once = min(rows, max(1, (512 if parameters > 3e8 else 1024) // length))
     steps = recipe.training.get("max_steps", -1)
     full_rate = 1e-4 if parameters < 1e9 else 2e-5
     return {
@@ -96,7 +112,7 @@ def training_arguments(recipe: Recipe, parameters: int, device: torch.device) ->
         "logging_steps": 5,
         "save_steps": 50 if device.type == "cpu" else 500,
         "save_total_limit": 1,
-    } | recipe.training
+    }
 
 
 def run_length(tokens_per_epoch: int, tokens_per_step: int, parameters: int, device: torch.device) -> int:

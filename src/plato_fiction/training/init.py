@@ -13,8 +13,8 @@ from ..errors import InputError
 from ..hub import write_card
 from ..model import load_model
 from ..model.presets import build_preset, find_preset
+from ..runs.folder import RunFolder
 from ..sessions import Session
-from . import folder
 
 logger = logging.getLogger(__name__)
 
@@ -31,19 +31,20 @@ def init(
     """Save an untuned PlatoK model in `out`, from either `base`, or `preset` and a `corpus` of books or dialogue."""
     if bool(base) == bool(preset) or bool(preset) != bool(corpus):
         raise InputError("Give either --base MODEL, or --preset NAME with --corpus PATH.")
-    out = Path(out)
-    with folder.claimed(out, overwrite=overwrite):
+    run = RunFolder(out)
+    with run.claimed():
+        run.check_free(overwrite=overwrite)
         if base:
             model, tokenizer = load_model(base, context=context)
         else:
             set_seed(0)
             shape = find_preset(preset or "")
             model, tokenizer = build_preset(shape, texts_of(*_read(corpus)), context=context)
-        with folder.naming_a_full_disk(out, "run it again"), folder.staging(out) as staging:
+        with run.replacing_result() as staging:
             model.save_pretrained(staging)
             tokenizer.save_pretrained(staging)
             write_card(staging)
-    return out
+    return run.path
 
 
 def texts_of(*parts: Iterable[Session]) -> Iterator[str]:

@@ -1,43 +1,43 @@
 """A Trainer that takes sessions."""
 
 import math
+import shutil
 from collections.abc import Iterable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import torch
+from accelerate.utils import send_to_device
 from accelerate.utils.memory import should_reduce_batch_size
-from datasets import Dataset, IterableDataset
 from peft import PeftConfig, PeftModel
-from transformers import PreTrainedModel, PreTrainedTokenizerBase, Trainer, TrainingArguments
+from transformers import AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase, Trainer, TrainingArguments
 from transformers.trainer_utils import EvalLoopOutput
 
 from ..errors import InputError
 from ..hub import push, push_model, write_card
-from ..model import ChatEncoder
+from ..hub.card import readme_kept
+from ..model import ChatEncoder, PlatoKForCausalLM, convert, load_model
+from ..runs.record import SourceShare
 from ..sessions import Session
 from ..support.hardware import best_device, has_fast_bf16
-from .batches.mixing import SourceShare, mix, shares
-from .batches.packing import PackedCollator, PackedRows
-from .batches.samples import SOURCES, Samples
+from ..support.internals import save_without_pushing
+from ..support.offline import reachable
+from . import fast
+from .arguments import for_platok
+from .batches.collator import PlatoKCollator
+from .batches.mixing import mix, shares
+from .batches.packing import PackedRows
+from .batches.samples import Samples
+from .batches.sources import Source, as_sources
 from .callbacks import FiniteLoss
-from .fast import attention
-from .fast.compiling import (
-    RecordedBackbone,
-    compile_blocks,
-    eager_if_compiling_fails,
-    keep_freed_memory,
-    worth_compiling,
-)
-from .fast.loss import head_cross_entropy
-from .lora import add_adapter, embed, inputs_uncast
-from .preparation import as_platok, checked, store_base
+from .lora import add_adapter
+from .losses import SourceLosses
 
-#: A `datasets.Dataset` or `IterableDataset` of sessions, or any iterable of them.
-Sessions = Iterable[Session] | Samples
+#: A `datasets.Dataset` or `IterableDataset` of sessions, any iterable of them, or a list of sources.
+Sessions = Iterable[Session] | list[Source] | Samples
 
 
 class PlatoKTrainer(Trainer):
@@ -45,19 +45,17 @@ class PlatoKTrainer(Trainer):
 
     Args:
         model: A PlatoK model, or a plain causal LM, which keeps its causal context, or the name or folder of either.
+        train_dataset: A list of `Source`, or sessions, whose books and dialogue are then two sources.
         processing_class: The tokenizer. By default, the one saved with the model.
+        data_collator: With one of your own, the datasets reach it as they are, as with any `Trainer`.
         peft_config: A `LoraConfig`. Role, type and marker-token embeddings are added to what it trains.
-        max_length: The tokens in a row, and so the longest sample.
+        max_length: The tokens in a row, and so the longest sample. By default 512, or what system prompts need.
         fiction_share: Fiction's share of the supervised tokens, if there is dialogue too. None takes all as it is.
-        min_reply_words: Shorter replies are only context.
-        responsive_share: Of the rest, train this share: those that take up most from the turn before.
-        context_turns: The most turns before a reply that it is trained with. By default, as many as fit.
+        min_reply_words, responsive_share, context_turns: As for a `Source`.
         compile: Whether to compile the model's blocks. By default, when the run is long enough to repay it.
 
     Other arguments are `Trainer`'s.
     """
-
-    loss_is_scaled_for_ga = True
 
     def __init__(
         self,
@@ -67,8 +65,9 @@ class PlatoKTrainer(Trainer):
         train_dataset: Sessions | None = None,
         eval_dataset: Sessions | None = None,
         processing_class: PreTrainedTokenizerBase | None = None,
+        data_collator: Any = None,
         peft_config: PeftConfig | None = None,
-        max_length: int = 512,
+        max_length: int | None = None,
         fiction_share: float | None = 0.5,
         min_reply_words: int = 0,
         responsive_share: float = 1,
@@ -76,89 +75,73 @@ class PlatoKTrainer(Trainer):
         compile: bool | None = None,
         **kwargs: Any,
     ) -> None:
-        for option in ("data_collator", "compute_metrics", "compute_loss_func"):
-            if kwargs.pop(option, None) is not None:
-                raise InputError(f"{option} is not supported: PlatoKTrainer packs its own batches and keeps no logits.")
-        args = checked(args or TrainingArguments(bf16=has_fast_bf16(best_device())))
-        model, tokenizer = as_platok(model, processing_class)
-        self.encoder = ChatEncoder(tokenizer, model.config)
-        self.max_length = min(max_length, self.encoder.max_length)
-        self._limits: dict[str, Any] = {
-            "min_reply_words": min_reply_words,
-            "responsive_share": responsive_share,
-            "context_turns": context_turns or 0,
-        }
-        self._platok = model.get_base_model() if isinstance(model, PeftModel) else model
-        self._packs_attention = attention.supports(model.config.text_config, self.max_length)
+        args = self.args = for_platok(args or TrainingArguments(bf16=has_fast_bf16(best_device())))
+        model, tokenizer = _as_platok(model, processing_class)
+        self.encoder, self.max_length = ChatEncoder(tokenizer, model.config), max_length
+        self._packs = data_collator is None
+        self._as_sources = partial(
+            as_sources,
+            fiction_share=fiction_share,
+            min_reply_words=min_reply_words,
+            responsive_share=responsive_share,
+            context_turns=context_turns or 0,
+        )
         if peft_config is not None:
-            if not model.name_or_path:  # An adapter loads only on a base that is stored somewhere.
-                store_base(model, tokenizer, args)
-            model = add_adapter(model, self.encoder, peft_config)
+            model = add_adapter(model, self.encoder, peft_config, args)
             # peft's own would be public, and would point the adapter at a folder on this machine.
             model.push_to_hub = partial(push_model, model, tokenizer=tokenizer)
         for parameter in model.parameters():  # Small updates vanish in bfloat16.
             if parameter.requires_grad or not args.bf16:
                 parameter.data = parameter.data.float()
 
+        samples = self._samples(train_dataset) if self._packs and train_dataset is not None else None
+        length = self.max_length = samples.max_length if samples else max_length
+        self.fast_path = fast.FastPath.apply(model, args, length or self.encoder.max_length)
+        rows: Any = train_dataset
         self.mix: list[SourceShare] = []
-        rows, steps = None, 0
-        if train_dataset is not None:
-            per_step = args.train_batch_size * args.gradient_accumulation_steps * args.world_size
-            samples = self._samples(train_dataset, args)
-            epochs = mix(samples, fiction_share, seed := args.seed if args.data_seed is None else args.data_seed)
-            share = self._packs_attention and model.config.context == "causal"
-            pack = partial(PackedRows, samples, seed=seed, multiple=per_step, share_opening=share)
-            if args.max_steps > 0:  # Draw just the rows that the run needs, each once and in order.
-                rows = pack(epochs, limit=args.max_steps * per_step)
-                args.train_sampling_strategy = "sequential"
-            else:
-                rows = pack(islice(epochs, 1))
-            passes = 1 if args.max_steps > 0 else args.num_train_epochs
-            self.mix, steps = shares(samples, rows.used, passes), math.ceil(len(rows) * passes / per_step)
-
-        if compile is None:
-            tokens = steps * args.gradient_accumulation_steps * args.train_batch_size * self.max_length
-            compile = not args.torch_compile and worth_compiling(model, tokens, args.device)
-        alone = args.world_size == 1 and not (args.activation_checkpointing or args.torch_compile or args.deepspeed)
-        records = args.device.type == "cuda" and args.bf16 and alone and self._packs_attention
-        self._recorded = RecordedBackbone(self._platok.model.backbone, compiled=compile) if records else None
-        fixed_shape = compile or records or args.torch_compile
-        collator = PackedCollator(self._platok.config, self.max_length, self.encoder.stop, fixed_shape)
-        super().__init__(model, args, collator, rows, self._pack(eval_dataset, args), tokenizer, **kwargs)
+        if samples:
+            rows, passes = self._training_rows(samples)
+            self.mix = shares(samples, rows.used(passes))
+            if compile is None:
+                compile = fast.worth_compiling(model, len(rows) * passes * samples.max_length, args)
+        if compile:
+            self.fast_path.compile()
+        collator = data_collator or PlatoKCollator(model, tokenizer, fixed_shape=self.fast_path.needs_fixed_shape)
+        super().__init__(model, args, collator, rows, self._evaluation_rows(eval_dataset), tokenizer, **kwargs)
         self.add_callback(FiniteLoss)
-        self.compiled = compile
-        self._totals = {phase: torch.zeros(2, len(SOURCES), device=args.device) for phase in ("train", "eval")}
+        self._losses = {"train": SourceLosses(), "eval": SourceLosses()}
+        model.register_load_state_dict_post_hook(_expect_tied_weights_once)
 
-    def _samples(self, sessions: Sessions, args: TrainingArguments) -> Samples:
+    def _samples(self, sessions: Sessions) -> Samples:
         if isinstance(sessions, Samples):
             return sessions
-        with args.main_process_first(desc="tokenising"):  # The other ranks then find it in the cache.
-            if isinstance(sessions, IterableDataset):
-                sessions = Dataset.from_generator(sessions.__iter__, features=sessions.features)
-            elif not isinstance(sessions, Dataset):
-                if isinstance(sessions, dict):
-                    raise InputError('Pass one split of the sessions, such as sessions["train"].')
-                sessions = Dataset.from_list(list(sessions))
-            return Samples(sessions, self.encoder, max_length=self.max_length, **self._limits)
+        with self.args.main_process_first(desc="tokenising"):  # The other ranks then find it in the cache.
+            return Samples(self._as_sources(sessions), self.encoder, max_length=self.max_length)
 
-    def _pack(self, sessions: Sessions | None, args: TrainingArguments) -> Any:
-        if sessions is None or isinstance(sessions, PackedRows | str):
+    def _training_rows(self, samples: Samples) -> tuple[PackedRows, float]:
+        """The rows, shuffled and mixed, and the number of epochs that they make."""
+        args = self.args
+        args.train_sampling_strategy = "sequential"
+        seed = args.seed if args.data_seed is None else args.data_seed
+        per_step = args.train_batch_size * args.gradient_accumulation_steps * args.world_size
+        size, passes = (args.max_steps * per_step, 1) if args.max_steps > 0 else (None, args.num_train_epochs)
+        options = {"seed": seed, "multiple": per_step, "share_opening": self.fast_path.shares_openings}
+        return PackedRows(samples, mix(samples, seed), size=size, epochs=math.ceil(passes), **options), passes
+
+    def _evaluation_rows(self, sessions: Any) -> Any:
+        if not self._packs or sessions is None or isinstance(sessions, PackedRows | str):
             return sessions
         if isinstance(sessions, dict):
-            return {name: self._pack(part, args) for name, part in sessions.items()}
-        samples = self._samples(sessions, args)
-        everything = islice(mix(samples, None, seed=0), 1)
-        return PackedRows(samples, everything, seed=0, multiple=args.eval_batch_size * args.world_size)
+            return {name: self._evaluation_rows(part) for name, part in sessions.items()}
+        samples = self._samples(sessions)
+        everything = islice(mix(samples, seed=0, weighted=False), 1)
+        return PackedRows(samples, everything, seed=0, multiple=self.args.eval_batch_size * self.args.world_size)
 
     def train(self, *args: Any, **kwargs: Any) -> Any:
-        if self.is_world_process_zero():
+        if self.is_world_process_zero() and self.mix:
             print(*self.mix, sep="\n")
-        if self.args.device.type == "cpu":
-            keep_freed_memory()
-        if self.compiled:
-            compile_blocks(self.model)
         try:
-            with inputs_uncast(self.model) if self.args.bf16 else nullcontext(), eager_if_compiling_fails():
+            with self.fast_path.training(self.model):
                 return super().train(*args, **kwargs)
         except (RuntimeError, MemoryError) as error:
             if not (isinstance(error, torch.OutOfMemoryError | MemoryError) or should_reduce_batch_size(error)):
@@ -168,95 +151,103 @@ class PlatoKTrainer(Trainer):
                 "to match, set activation_checkpointing, use LoRA, or choose a smaller base."
             ) from error
 
-    def _issue_warnings_after_load(self, load_result: Any) -> None:
-        """A checkpoint stores tied weights once, which Trainer would report as missing keys."""
-        missing = [key for key in load_result.missing_keys if key not in self._platok.all_tied_weights_keys]
-        super()._issue_warnings_after_load(load_result._replace(missing_keys=missing))
-
-    def _attention(self) -> AbstractContextManager[None]:
-        return attention.packed_attention(self._platok.config.text_config) if self._packs_attention else nullcontext()
-
-    def training_step(self, *args: Any, **kwargs: Any) -> torch.Tensor:
-        with self._attention():  # Activation checkpointing runs the blocks again during the backward pass.
-            return super().training_step(*args, **kwargs)
-
     def compute_loss(
         self,
         model: torch.nn.Module,
-        inputs: dict[str, torch.Tensor],
+        inputs: dict[str, Any],
         return_outputs: bool = False,
-        num_items_in_batch: torch.Tensor | None = None,
+        num_items_in_batch: Any = None,
     ) -> Any:
-        """The mean loss of a supervised token over the whole update, with logits computed only where there is one."""
-        predictors, sources = inputs["predictors"], inputs["sources"]
-        totals = self._totals["train" if model.training else "eval"]
+        batch = {name: value for name, value in inputs.items() if name != "sources"}
+        if return_outputs or self.compute_loss_func:
+            batch = self.fast_path.step_aside(batch)
+        loss, outputs = super().compute_loss(model, batch, True, num_items_in_batch)
+        if "sources" in inputs:
+            self._losses["train" if model.training else "eval"].add(outputs, inputs["labels"], inputs["sources"])
+        return (loss, outputs) if return_outputs else loss
 
-        def head_loss(hidden: torch.Tensor, head: torch.nn.Module) -> torch.Tensor:
-            targets = inputs["labels"].flatten()[predictors + 1]
-            total, losses = head_cross_entropy(hidden.flatten(0, 1).index_select(0, predictors), head, targets)
-            totals.index_add_(1, sources, torch.stack([losses, torch.ones_like(losses)]))
-            return total
-
-        ids, positions, roles, types = (inputs[f"{name}_ids"] for name in ("input", "position", "role", "token_type"))
-        with self._attention():
-            if self._recorded and model.training:
-                body = self._platok.model
-                with self.accelerator.autocast():
-                    embeddings = body.add_turn_embeddings(embed(body.get_input_embeddings(), ids), roles, types)
-                    total = head_loss(self._recorded(embeddings, positions, inputs["visible"]), self._platok.lm_head)
-            else:
-                options = {"use_cache": False, "head_loss": head_loss}
-                if self._packs_attention:
-                    options["packed_mask"] = attention.make_mask(
-                        inputs["visible"], compiled=self.compiled and model.training
-                    )
-                total = model(ids, position_ids=positions, role_ids=roles, token_type_ids=types, **options).loss
-        if num_items_in_batch is None:
-            loss = total / max(1, len(predictors))
-        else:  # The count covers all ranks, and their gradients are averaged.
-            loss = total * self.args.world_size / num_items_in_batch
-        return (loss, {}) if return_outputs else loss
+    def prediction_step(
+        self, model: torch.nn.Module, inputs: dict[str, Any], prediction_loss_only: bool, *args: Any, **kwargs: Any
+    ) -> Any:
+        with torch.compiler.set_stance("force_eager"):  # A few batches do not repay a second compilation.
+            if not (prediction_loss_only and self._packs) or self.compute_loss_func:
+                return super().prediction_step(model, inputs, prediction_loss_only, *args, **kwargs)
+            with torch.no_grad():
+                return self.compute_loss(model, send_to_device(inputs, self.args.device)), None, None
 
     def floating_point_ops(self, inputs: dict[str, torch.Tensor]) -> int:
         return 6 * inputs["input_ids"].numel() * self._size
 
     @cached_property
     def _size(self) -> int:
-        return self._platok.num_parameters(exclude_embeddings=True)
-
-    def _take_losses(self, phase: str) -> dict[str, float]:
-        """The mean loss since the last call, overall and by source."""
-        sums, counts = self.accelerator.reduce(self._totals[phase]).tolist()
-        self._totals[phase].zero_()
-        parts = [
-            ("loss", sum(sums), sum(counts)),
-            *zip((f"{name}_loss" for name in SOURCES), sums, counts, strict=True),
-        ]
-        return {name: total / count for name, total, count in parts if count}
+        return self.model.num_parameters(exclude_embeddings=True)
 
     def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
-        super().log(self._take_losses("train") | logs if "loss" in logs else logs, start_time)
+        super().log(self._losses["train"].take() | logs if "loss" in logs else logs, start_time)
 
     def evaluate(self, eval_dataset: Sessions | None = None, *args: Any, **kwargs: Any) -> dict[str, float]:
-        return super().evaluate(self._pack(eval_dataset, self.args), *args, **kwargs)
+        return super().evaluate(self._evaluation_rows(eval_dataset), *args, **kwargs)
+
+    def predict(self, test_dataset: Sessions, *args: Any, **kwargs: Any) -> Any:
+        return super().predict(self._evaluation_rows(test_dataset), *args, **kwargs)
 
     def evaluation_loop(self, *args: Any, metric_key_prefix: str = "eval", **kwargs: Any) -> EvalLoopOutput:
-        self._totals["eval"].zero_()
-        with torch.compiler.set_stance("force_eager"):  # A few batches do not repay a second compilation.
-            output = super().evaluation_loop(*args, metric_key_prefix=metric_key_prefix, **kwargs)
-        output.metrics.update({f"{metric_key_prefix}_{name}": loss for name, loss in self._take_losses("eval").items()})
+        self._losses["eval"] = SourceLosses()
+        output = super().evaluation_loop(*args, metric_key_prefix=metric_key_prefix, **kwargs)
+        if not self.compute_loss_func:  # Trainer's own is a mean over batches, and not over tokens.
+            output.metrics.update({f"{metric_key_prefix}_{key}": x for key, x in self._losses["eval"].take().items()})
         return output
+
+    def save_model(self, output_dir: str | None = None, *args: Any, **kwargs: Any) -> None:
+        folder = Path(output_dir or self.args.output_dir)
+        with readme_kept(folder) if self.args.should_save else nullcontext():
+            super().save_model(output_dir, *args, **kwargs)
+        for weights in folder.glob("*.safetensors") if self.args.should_save else ():
+            shutil.copymode(folder / "training_args.bin", weights)  # safetensors writes for its owner alone.
 
     def create_model_card(self, **kwargs: Any) -> None:
         if self.is_world_process_zero():
             write_card(Path(self.args.output_dir))
 
-    def push_to_hub(self, *args: Any, token: str | None = None, private: bool | None = None, **kwargs: Any) -> Any:
+    def push_to_hub(
+        self,
+        commit_message: str | None = None,
+        blocking: bool = True,
+        token: str | None = None,
+        revision: str | None = None,
+        *,
+        private: bool | None = None,
+        **card_fields: Any,
+    ) -> str | None:
         """Upload the model and nothing else from the output folder. It is private unless asked otherwise."""
-        self.save_model(_internal_call=True)
+        save_without_pushing(self)
         if not self.is_world_process_zero():
             return None
-        folder = Path(self.args.output_dir)
-        private = self.args.hub_private_repo if private is None else private
-        repo_id = self.args.hub_model_id or folder.resolve().name
-        return push(folder, repo_id, private=private, token=token or self.args.hub_token)
+        args = self.args
+        return push(
+            args.output_dir,
+            args.hub_model_id or Path(args.output_dir).resolve().name,
+            private=args.hub_private_repo if private is None else private,
+            token=token or args.hub_token,
+            commit_message=commit_message,
+            revision=revision or args.hub_revision,
+        )
+
+
+def _as_platok(model: Any, tokenizer: PreTrainedTokenizerBase | None) -> tuple[Any, PreTrainedTokenizerBase]:
+    if isinstance(model, str | Path):
+        return load_model(model)
+    if model.use_kernels:  # They are fetched at the first step on a GPU, and are not made for CUDA graphs.
+        model.set_use_kernels(False)
+    if tokenizer is None:
+        if not model.name_or_path:
+            raise InputError("This model was not loaded from a folder, so pass its tokenizer as processing_class.")
+        tokenizer = AutoTokenizer.from_pretrained(reachable(model.name_or_path), trust_remote_code=False)
+    if isinstance(model.get_base_model() if isinstance(model, PeftModel) else model, PlatoKForCausalLM):
+        return model, tokenizer
+    return convert(model, tokenizer, context="causal"), tokenizer
+
+
+def _expect_tied_weights_once(model: Any, incompatible: Any) -> None:
+    """A checkpoint stores tied weights once, which Trainer would report as missing keys."""
+    incompatible.missing_keys[:] = [key for key in incompatible.missing_keys if key not in model.all_tied_weights_keys]

@@ -1,62 +1,48 @@
 """The order in which samples are trained on: shuffled, and mixed by share of supervised tokens."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
-from ...errors import InputError
-from .samples import SOURCES, Samples
+from ...runs.record import SourceShare
+from .samples import Samples
 
 
-@dataclass(frozen=True)
-class SourceShare:
-    """What one source gives to a run. `repeats` is how often each of its supervised tokens is seen, on average."""
-
-    source: str
-    samples: int
-    tokens: int
-    share: float
-    repeats: float
-
-    def __str__(self) -> str:
-        return f"{self.source}: {self.share:.0%} of supervised tokens ({self.tokens:,}), seen {self.repeats:.2f} times"
-
-
-def mix(samples: Samples, fiction_share: float | None, seed: int) -> Iterator[np.ndarray]:
+def mix(samples: Samples, seed: int, *, weighted: bool = True) -> Iterator[np.ndarray]:
     """Yield one epoch of sample numbers after another, for ever.
 
-    An epoch holds all the fiction once, and as much dialogue as gives fiction its share. The next epoch carries on
-    with the dialogue that this one left. With no share, or one source, an epoch holds everything once.
+    An epoch holds all of the first source once, and as much of each other as its weight takes. The next epoch carries
+    on with what this one left of them. With no weights, an epoch holds everything once.
     """
-    if fiction_share is not None and not 0 < fiction_share < 1:
-        raise InputError(f"fiction_share must lie between 0 and 1, not {fiction_share}. For one source, give only it.")
-    rng = np.random.default_rng(seed)
-    fiction, dialogue = (np.flatnonzero(samples.sources == source) for source in range(len(SOURCES)))
-    counts, waiting = samples.label_counts, dialogue[:0]
+    rng, counts = np.random.default_rng(seed), samples.label_counts
+    present = np.unique(samples.origins)
+    weights = [samples.sources[number].weight or 0 for number in present]
+    first, *others = (np.flatnonzero(samples.origins == number) for number in present)
+    waiting = [pool[:0] for pool in others]
+    while not (weighted and all(weights) and others):
+        yield rng.permutation(len(samples))
     while True:
-        if fiction_share is None or not len(fiction) or not len(dialogue):
-            yield rng.permutation(len(samples))
-            continue
-        wanted = counts[fiction].sum() * (1 - fiction_share) / fiction_share
-        passes = max(0, int(np.ceil((wanted - counts[waiting].sum()) / counts[dialogue].sum())))
-        waiting = np.concatenate([waiting, *(rng.permutation(dialogue) for _ in range(passes))])
-        taken, waiting = np.split(waiting, [counts[waiting].cumsum().searchsorted(wanted) + 1])
-        # Each source is spread evenly over the epoch, so that a run that stops early has the same share.
-        parts = [rng.permutation(fiction), taken]
+        parts = []
+        for number, (pool, weight) in enumerate(zip(others, weights[1:], strict=True)):
+            wanted = counts[first].sum() * weight / weights[0]
+            passes = max(0, int(np.ceil((wanted - counts[waiting[number]].sum()) / counts[pool].sum())))
+            queue = np.concatenate([waiting[number], *(rng.permutation(pool) for _ in range(passes))])
+            taken, waiting[number] = np.split(queue, [counts[queue].cumsum().searchsorted(wanted) + 1])
+            parts.append(taken)
+        # Each source is spread evenly over the epoch, so that a run that stops early has the same shares.
+        parts.insert(0, rng.permutation(first))
         progress = np.concatenate([counts[part].cumsum() / counts[part].sum() for part in parts])
         yield np.concatenate(parts)[progress.argsort(kind="stable")]
 
 
-def shares(samples: Samples, used: np.ndarray, epochs: float = 1) -> list[SourceShare]:
-    """What each source gives to a run that goes `epochs` times through the samples `used`."""
-    available = np.bincount(samples.sources, samples.label_counts, len(SOURCES))
-    tokens = np.bincount(samples.sources[used], samples.label_counts[used], len(SOURCES)) * epochs
-    drawn = np.bincount(samples.sources[used], minlength=len(SOURCES)) * epochs
+def shares(samples: Samples, used: np.ndarray) -> list[SourceShare]:
+    """What each source gives to a run that goes through the samples `used`."""
+    origins, size = samples.origins, len(samples.sources)
+    available = np.bincount(origins, samples.label_counts, size)
+    tokens = np.bincount(origins[used], samples.label_counts[used], size)
+    drawn = np.bincount(origins[used], minlength=size)
     return [
-        SourceShare(
-            name, int(drawn[i]), int(tokens[i]), float(tokens[i] / tokens.sum()), float(tokens[i] / available[i])
-        )
-        for i, name in enumerate(SOURCES)
-        if available[i]
+        SourceShare(source=source.name, samples=count, tokens=own, share=own / tokens.sum(), repeats=own / whole)
+        for source, count, own, whole in zip(samples.sources, drawn.tolist(), tokens.tolist(), available, strict=True)
+        if whole
     ]

@@ -14,10 +14,6 @@ COMMON_WORDS = 150
 ENOUGH_REPLIES = 200
 
 
-def spoken(turns: list[Turn]) -> list[Turn]:
-    return [turn for turn in turns if turn["speaker"] != SYSTEM]
-
-
 @dataclass(frozen=True)
 class Targets:
     """A rule for one source: replies with `min_words` that take up `min_uptake` of the turn before's uncommon words."""
@@ -53,7 +49,7 @@ class Targets:
         has_assistant = any(turn["speaker"] == ASSISTANT for turn in turns)
         return [
             (position > 0 or len(turns) == 1)
-            and (turn["speaker"] == ASSISTANT or not has_assistant)
+            and (turn["speaker"] == ASSISTANT if has_assistant else turn["speaker"] != SYSTEM)
             and bool(text := turn["text"].strip())
             and (not self.min_words or count_words(text) >= self.min_words)
             and (not self.min_uptake or self._uptake(turns[position - 1]["text"], text) >= self.min_uptake)

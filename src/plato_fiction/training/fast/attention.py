@@ -5,46 +5,53 @@ and the `shared` keys at the start of its row. Each device has a kernel that is 
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import torch
 from torch.nn import functional as F
 from torch.nn.attention.flex_attention import BlockMask, create_block_mask, flex_attention
-from transformers import AttentionInterface, PreTrainedConfig
+from transformers import AttentionInterface, AttentionMaskInterface
 
-from ...model import capabilities
+from ...support.internals import softmax_gradient
+from ..batches.packing import TILE
 
 NAME = "platok_packed"
-#: On a CPU, this many queries share one list of keys. Rows are a multiple of it.
-TILE = 64
+_USUAL = AttentionInterface()["sdpa"]
 
 
 class Tiles(NamedTuple):
+    """On a CPU, TILE queries share one list of keys."""
+
     keys: torch.Tensor  # (tiles, length): the flat positions that each tile looks at
     counts: torch.Tensor  # (tiles,): how many of them are in use, rounded up
     bias: torch.Tensor  # (tiles, TILE, length): 0 where a query sees one, else -inf
 
 
-def supports(config: PreTrainedConfig, length: int) -> bool:
-    return capabilities(config, length).packed_attention
+class PackedBackbone(torch.nn.Module):
+    """A backbone whose attention implementation is NAME, called on packed rows."""
+
+    def __init__(self, backbone: torch.nn.Module) -> None:
+        super().__init__()
+        self.backbone, self.compiled = backbone, False
+
+    def forward(self, embeddings: torch.Tensor, position_ids: torch.Tensor, visible: torch.Tensor) -> torch.Tensor:
+        return self.backbone(
+            inputs_embeds=embeddings,
+            position_ids=position_ids,
+            attention_mask=visible[None],  # Given one in four dimensions, the backbone builds none of its own.
+            packed_mask=_make_mask(visible, compiled=self.compiled and self.backbone.training),
+            use_cache=False,
+        )[0]
 
 
-@contextmanager
-def packed_attention(config: PreTrainedConfig) -> Iterator[None]:
-    """Inside this, the backbone takes `packed_mask=make_mask(...)` in place of an attention mask."""
-    usual, config._attn_implementation = config._attn_implementation, NAME
-    try:
-        yield
-    finally:
-        config._attn_implementation = usual
+def dense_mask(visible: torch.Tensor) -> torch.Tensor:
+    return _sees(torch.arange(visible.shape[-1], device=visible.device), *visible[:, :, None, :, None])
 
 
-def make_mask(visible: torch.Tensor, *, compiled: bool) -> Tiles | BlockMask | torch.Tensor:
+def _make_mask(visible: torch.Tensor, *, compiled: bool) -> Tiles | BlockMask | torch.Tensor:
     _, rows, length = visible.shape
-    keys = torch.arange(length, device=visible.device)
     if visible.device.type == "cpu" and length % TILE == 0:
-        return _tile(visible.view(3, -1, TILE), keys)
+        return _tile(visible.view(3, -1, TILE), torch.arange(length))
     if compiled and visible.is_cuda:
         first, last, shared = visible
 
@@ -52,7 +59,7 @@ def make_mask(visible: torch.Tensor, *, compiled: bool) -> Tiles | BlockMask | t
             return _sees(key, first[row, query], last[row, query], shared[row, query])
 
         return create_block_mask(sees, rows, None, length, length, visible.device)
-    return _sees(keys, *visible[:, :, None, :, None])
+    return dense_mask(visible)
 
 
 def _sees(key: torch.Tensor, first: torch.Tensor, last: torch.Tensor, shared: torch.Tensor) -> torch.Tensor:
@@ -76,13 +83,15 @@ def _attention(
     query: torch.Tensor,
     key: torch.Tensor,
     value: torch.Tensor,
-    attention_mask: None,
+    attention_mask: torch.Tensor | None,
     *,
-    packed_mask: Tiles | BlockMask | torch.Tensor,
+    packed_mask: Tiles | BlockMask | torch.Tensor | None = None,
     scaling: float | None = None,
-    **_: Any,
+    **options: Any,
 ) -> tuple[torch.Tensor, None]:
     """Takes (rows, heads, length, size) and gives (rows, length, heads, size), as transformers expects."""
+    if packed_mask is None:
+        return _USUAL(module, query, key, value, attention_mask, scaling=scaling, **options)
     query, key = query.to(value.dtype), key.to(value.dtype)  # Rotary embeddings leave them in float32.
     scale = scaling or query.shape[-1] ** -0.5
     if isinstance(packed_mask, Tiles):
@@ -97,6 +106,7 @@ def _attention(
 
 
 AttentionInterface.register(NAME, _attention)
+AttentionMaskInterface.register(NAME, AttentionMaskInterface()["sdpa"])
 
 
 def _groups(
@@ -156,7 +166,7 @@ def _tiled_backward(
     grad_key, grad_value = (torch.zeros_like(key, dtype=torch.promote_types(key.dtype, torch.float32)) for _ in "kv")
     for group, positions, q, k, v, weights in _groups(query, key, value, Tiles(keys, counts, bias)):
         g = _stacked(grad, heads)[group].flatten(2, 3)
-        grad_scores = torch._softmax_backward_data(g @ v.mT, weights, -1, weights.dtype)
+        grad_scores = softmax_gradient(g @ v.mT, weights)
         _stacked(grad_query, heads)[group] = (grad_scores @ k).unflatten(2, (-1, TILE))
         for total, part in ((grad_key, grad_scores.mT @ q), (grad_value, weights.mT @ g)):
             part = part.transpose(1, 2).to(total.dtype, memory_format=torch.contiguous_format)

@@ -1,24 +1,22 @@
-"""The fast path: what is compiled, what is recorded as a CUDA graph, and how memory is kept."""
+"""What is compiled, and what is recorded as a CUDA graph."""
 
-import ctypes
-import platform
-from contextlib import AbstractContextManager
 from typing import Any
 
 import torch
 from torch import nn
-from transformers import PreTrainedModel
+from transformers import PreTrainedModel, TrainingArguments
 from transformers.modeling_layers import GradientCheckpointingLayer
 
 from ...support.hardware import can_compile
-from .attention import make_mask
 
 #: Parameters times tokens beyond which compiling saves more time than it takes.
 BREAK_EVEN = {"cpu": 135e6 * 250_000, "cuda": 135e6 * 20_000_000}
 
 
-def worth_compiling(model: PreTrainedModel, tokens: int, device: torch.device) -> bool:
-    return can_compile(device) and model.num_parameters() * tokens > BREAK_EVEN[device.type]
+def worth_compiling(model: PreTrainedModel, tokens: float, args: TrainingArguments) -> bool:
+    """Whether a run of `tokens`, over all its ranks, repays it."""
+    work = model.num_parameters() * tokens / args.world_size
+    return not args.torch_compile and can_compile(args.device) and work > BREAK_EVEN[args.device.type]
 
 
 def compile_blocks(model: nn.Module) -> None:
@@ -28,25 +26,11 @@ def compile_blocks(model: nn.Module) -> None:
             module.compile(dynamic=False)
 
 
-def eager_if_compiling_fails() -> AbstractContextManager[None]:
-    """A compiler that lacks headers or OpenMP then costs speed and a warning, and not the run."""
-    return torch._dynamo.config.patch(suppress_errors=True)
-
-
-def keep_freed_memory() -> None:
-    """Stop glibc from handing each large tensor back to the system, only to fault it in again at the next step."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        libc = ctypes.CDLL(None)
-        libc.mallopt(trim_threshold, 2**31 - 1)
-        libc.mallopt(mmap_threshold, 2**30)
-
-
-class RecordedBackbone:
+class CudaGraph:
     """Replays the backbone's forward and backward kernels. Launching them one by one takes longer than they run."""
 
-    def __init__(self, backbone: nn.Module, *, compiled: bool) -> None:
-        self._module = _Backbone(backbone, compiled)
+    def __init__(self, backbone: nn.Module) -> None:
+        self._module = backbone
         self._replay: Any = None
         self._trainable: list[Any] = [parameter for parameter in backbone.parameters() if parameter.requires_grad]
         self._calls = 0
@@ -68,13 +52,3 @@ class RecordedBackbone:
         for parameter in held if self._calls == 1 else []:
             parameter.grad = parameter.grad.clone()
         return self._replay(embeddings, position_ids, visible)
-
-
-class _Backbone(nn.Module):
-    def __init__(self, backbone: nn.Module, compiled: bool) -> None:
-        super().__init__()
-        self.backbone, self.compiled = backbone, compiled
-
-    def forward(self, embeddings: torch.Tensor, position_ids: torch.Tensor, visible: torch.Tensor) -> torch.Tensor:
-        mask = make_mask(visible, compiled=self.compiled)
-        return self.backbone(inputs_embeds=embeddings, position_ids=position_ids, use_cache=False, packed_mask=mask)[0]

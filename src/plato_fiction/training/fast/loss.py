@@ -7,7 +7,7 @@ from torch import nn
 from torch.distributed.tensor import DTensor
 from torch.nn import functional as F
 
-from ..lora import trainable_rows
+from ...support.internals import trainable_rows
 
 #: How many logits exist at once.
 CHUNK = {"cpu": 2**25, "cuda": 2**29}
@@ -17,7 +17,7 @@ def head_cross_entropy(hidden: torch.Tensor, head: nn.Module, targets: torch.Ten
     """The summed loss of (n, width) states against (n,) targets, and each one's loss, which has no gradient."""
     layer, rows, row_ids = trainable_rows(head)  # If only a few rows train, the rest need no gradient.
     sharded = type(layer) is nn.Linear and (isinstance(layer.weight, DTensor) or isinstance(rows, DTensor))
-    if type(layer) is not nn.Linear or sharded:
+    if type(layer) is not nn.Linear or sharded or layer.bias is not None:
         losses = F.cross_entropy(head(hidden).float(), targets, reduction="none")
         return losses.sum(), losses.detach()
 

@@ -1,0 +1,125 @@
+"""What a run is made from: a model and sessions. Each is read once, when first asked for."""
+
+import logging
+from collections import Counter
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+import xxhash
+from datasets import Dataset, concatenate_datasets
+from transformers import PreTrainedTokenizerBase
+
+from ..data import load_with_reports
+from ..data.selection.held_out import hold_out
+from ..errors import InputError
+from ..model import ChatEncoder, PlatoKConfig, PlatoKForCausalLM, load_config, load_model
+from ..model.adapters import revision_of
+from ..runs.recipe import Recipe, SourceRecipe
+from ..sessions import Style
+from .batches.samples import Samples
+from .batches.sources import Source
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    samples: Samples
+    #: The held-out sessions of each source that has any, shuffled.
+    held_out: dict[str, Dataset]
+    language: str
+    #: A hash of the sessions, and of which are held out.
+    digest: str
+
+
+class Materials:
+    def __init__(self, asked: Recipe) -> None:
+        self._asked = asked
+        self._corpus: Corpus | None = None
+        self._read, self._load = cache(self._read_afresh), cache(self._load_afresh)
+
+    def model(self, recipe: Recipe) -> tuple[PlatoKForCausalLM, PreTrainedTokenizerBase]:
+        return self._load(recipe.base)
+
+    def sessions(self, source: SourceRecipe) -> dict[Style, Dataset]:
+        """A source in each of its styles that gives sessions. It is an error if none does."""
+        read = {style: self._read(tuple(source.paths), style)[0] for style in source.styles}
+        if found := {style: sessions for style, sessions in read.items() if isinstance(sessions, Dataset)}:
+            return found
+        raise read[source.styles[-1]]
+
+    def share_of_speech(self, paths: list[str]) -> float:
+        """How much of the books' text is speech."""
+        return self._read(tuple(paths), "speech")[1]
+
+    def language(self, recipe: Recipe) -> str:
+        parts = self.sessions(recipe.all_sources()[0]).values()
+        return Counter(code for part in parts for code in part[:: len(part) // 1000 + 1]["language"]).most_common(1)[0][
+            0
+        ]
+
+    def gather(self, recipe: Recipe) -> Corpus:
+        """Hold out part of each source, and tokenise the rest."""
+        if self._corpus is None:
+            sources, digest = recipe.all_sources(), xxhash.xxh3_64()
+            splits = hold_out([_joined(*self.sessions(source).values()) for source in sources], recipe.validation_share)
+            for part in (part for split in splits for part in split):
+                for batch in part.select_columns("turns").with_format("arrow").iter(10_000):
+                    digest.update(
+                        "\0".join(batch["turns"].combine_chunks().flatten().field("text").to_pylist()).encode()
+                    )
+            model, tokenizer = self.model(recipe)
+            named = list(zip(sources, splits, strict=True))
+            trained = [Source(each.name, kept, weight=each.weight, **each.targets()) for each, (kept, _) in named]
+            self._corpus = Corpus(
+                Samples(trained, ChatEncoder(tokenizer, model.config), max_length=recipe.max_length),
+                {each.name: held.shuffle(seed=0) for each, (_, held) in named if len(held)},
+                self.language(recipe),
+                digest.hexdigest(),
+            )
+        return self._corpus
+
+    def fingerprints(self, recipe: Recipe, corpus: Corpus, processes: int) -> dict[str, str]:
+        """What must not change under a run, though its recipe does not."""
+        rows = recipe.training["per_device_train_batch_size"] * recipe.training["gradient_accumulation_steps"]
+        return {
+            "books or dialogue": corpus.digest,
+            "base model": str(revision_of(str(recipe.base))),
+            "rows in an update": str(rows * processes),
+        }
+
+    def _load_afresh(self, base: str) -> tuple[PlatoKForCausalLM, PreTrainedTokenizerBase]:
+        asked = self._asked
+        keeps_context = isinstance(load_config(base), PlatoKConfig) and not asked.plain
+        model, tokenizer = load_model(base, context=asked.context or (None if keeps_context else "causal"))
+        for embeddings in (model.model.role_embeddings, model.model.type_embeddings) if asked.plain else ():
+            if embeddings.requires_grad_(False).weight.any():
+                raise InputError(f"{base} has trained role embeddings, which --plain would lose. Start from its base.")
+        return model, tokenizer
+
+    def _read_afresh(self, paths: tuple[str, ...], style: Style) -> tuple[Dataset | InputError, float]:
+        """The sessions, or why there are none, and about what share of the text they held before any was selected."""
+        asked = self._asked
+        options: dict[str, Any] = {f"{name}_column": column for name, column in asked.columns.items()}
+        options |= asked.model_dump(include={"exclude", "encoding"})
+        if style != "dialogue":
+            selection = {"topic", "keep"} if asked.topic and asked.keep < 1 else set()
+            options |= asked.model_dump(include={"min_words", "max_turns", *selection})
+        try:
+            sessions, reports = load_with_reports(paths, style, **options)
+        except InputError as error:
+            return error, 0
+        size, kept = sum(report.size for report in reports), sum(report.kept for report in reports)
+        return sessions, kept / options.get("keep", 1) / max(size, 1)
+
+
+def _joined(first: Dataset, *others: Dataset) -> Dataset:
+    """Stored sessions pass through under every style, and must count once."""
+    parts, seen = [first], {*zip(first["id"], first["style"], strict=True)} if others else set()
+    for part in others:
+        keys = list(zip(part["id"], part["style"], strict=True))
+        parts.append(part.select(np.flatnonzero([key not in seen for key in keys])))
+        seen.update(keys)
+    return concatenate_datasets(parts)

@@ -1,0 +1,80 @@
+"""A whole run: resolve, gather, fit, save."""
+
+import logging
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from ..data.files.finding import find_inputs
+from ..errors import InputError
+from ..runs.folder import RunFolder
+from ..runs.recipe import Recipe
+
+logger = logging.getLogger(__name__)
+
+
+def train(
+    recipe: Recipe | str | Path | None = None,
+    *,
+    out: str | Path,
+    resume: bool = False,
+    overwrite: bool = False,
+    **settings: Any,
+) -> Path:
+    """Train as a recipe says, with `settings` overriding it, and save a model that loads by itself in `out`.
+
+    Args:
+        recipe: A YAML file, the name of a packaged recipe, or a `Recipe`.
+        resume: Continue from the last whole checkpoint in `out`, with the settings that the run began with.
+        overwrite: Replace the result in `out`, once the new one is complete. Files of your own are never replaced.
+
+    Raises:
+        KeyboardInterrupt: After Ctrl-C, once a checkpoint is saved.
+    """
+    run = RunFolder(out)
+    asked = recipe.updated(**settings) if isinstance(recipe, Recipe) else Recipe.load(recipe, **settings)
+    if earlier := run.progress() if resume else None:
+        asked = earlier.recipe.continued(asked, has_trained=earlier.has_trained)
+    elif run.has_result:  # Anything less may be another job's, which only the lock can tell.
+        run.check_free(overwrite=overwrite)
+    is_finished = bool(earlier and run.holds_result_of(asked, earlier.inputs))
+    if earlier and earlier.has_trained and not earlier.inputs and not is_finished:
+        logger.warning("This run does not record what it held out, so it goes on without measuring a held-out loss.")
+        asked = asked.model_copy(update={"validation_share": 0})
+    _check(asked, run.path)
+
+    # All that can be refused without torch has been, since importing it takes seconds.
+    from .arguments import training_arguments
+    from .defaults import resolve
+    from .fitting import fit
+    from .materials import Materials
+    from .saving import save
+
+    ranks = training_arguments(asked.training, run.path)
+    with run.claimed() if ranks.should_save else nullcontext():
+        if ranks.should_save and not is_finished:
+            run.check_free(overwrite=overwrite or bool(earlier))
+        with ranks.main_process_first(desc="reading"):  # The other ranks then find it all in the caches.
+            materials = Materials(asked)
+            whole = resolve(asked, materials, ranks)
+            corpus = materials.gather(whole)
+            inputs = materials.fingerprints(whole, corpus, ranks.world_size)
+        if earlier:
+            earlier.check_can_continue(whole, inputs)
+        if not is_finished:
+            trainer, losses = fit(whole, *materials.model(whole), corpus, run, inputs, resume=bool(earlier))
+            save(trainer, whole, corpus, run, losses=losses, inputs=inputs)
+    return run.path
+
+
+def _check(recipe: Recipe, out: Path) -> None:
+    if not recipe.all_sources():
+        raise InputError("There is nothing to train on. Give --fiction, --dialogue or both.")
+    if recipe.plain and recipe.context == "bidirectional":
+        raise InputError("A --plain model has no prefix mask, so its context cannot be bidirectional.")
+    if recipe.training.get("push_to_hub"):
+        raise InputError("A recipe does not upload. Run `plato-fiction push` on the result.")
+    for source in recipe.all_sources():
+        find_inputs(source.paths)
+    if recipe.base and Path(recipe.base).is_dir() and Path(recipe.base).resolve().is_relative_to(out.resolve()):
+        raise InputError(f"The base is inside {out}, where the result would replace it. Choose another --out.")
