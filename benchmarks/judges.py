@@ -14,11 +14,11 @@ import numpy as np
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
 from plato_fiction import load_sessions
-from plato_fiction.evaluation import Books, Judge, Measure, read_contexts
-from plato_fiction.evaluation.judge import TRIGGER_AT
+from plato_fiction.evaluation import METRICS, Books, EncoderJudge, Measure, read_contexts
+from plato_fiction.evaluation.judges import TRIGGER_AT
+from plato_fiction.evaluation.metrics import Exchange
 from plato_fiction.evaluation.narrating import narrates
-from plato_fiction.evaluation.packaged import lines
-from plato_fiction.evaluation.wording import read_reply
+from plato_fiction.evaluation.texts import lines
 from plato_fiction.text.words import count_words, join_text
 
 #: DailyDialog's own names for its topics. "Ordinary Life" (1) serves only as other talk.
@@ -49,7 +49,7 @@ def agreement(truth: np.ndarray, nearness: np.ndarray) -> dict[str, float]:
     }
 
 
-def check_trigger(judge: Judge, conversations: Conversations, labels: list[int]) -> dict[str, dict[str, float]]:
+def check_trigger(judge: EncoderJudge, conversations: Conversations, labels: list[int]) -> dict[str, dict[str, float]]:
     """People labelled whole conversations, so the judge reads whole conversations."""
     if len(labels) != len(conversations):
         raise SystemExit(f"{len(labels)} labels do not fit {len(conversations)} conversations")
@@ -62,14 +62,16 @@ def check_trigger(judge: Judge, conversations: Conversations, labels: list[int])
     }
 
 
-def check_trigger_on_contexts(judge: Judge, path: str, topic: str, conversations: Conversations) -> dict[str, float]:
+def check_trigger_on_contexts(
+    judge: EncoderJudge, path: str, topic: str, conversations: Conversations
+) -> dict[str, float]:
     """For a language with no labelled corpus: texts written to be on a topic, against turns of real chat."""
     about = [context[-1]["content"] for context in read_contexts(path)]
     other = sample([turn for turns in conversations for turn in turns if count_words(turn) >= 8])
     return agreement(np.arange(len(about + other)) < len(about), judge.nearness(about + other, topic))
 
 
-def check_coherence(judge: Judge, conversations: Conversations) -> dict[str, float]:
+def check_coherence(judge: EncoderJudge, conversations: Conversations) -> dict[str, float]:
     rng = random.Random(0)
     cuts = [(turns, rng.randrange(1, len(turns))) for turns in sample(conversations) if len(turns) > 1]
     contexts, true = [turns[max(at - 3, 0) : at] for turns, at in cuts], [turns[at] for turns, at in cuts]
@@ -79,9 +81,13 @@ def check_coherence(judge: Judge, conversations: Conversations) -> dict[str, flo
         "echo": [turns[-1] for turns in contexts],
         "padding": [join_text(lines(judge.language, "assistant")[:3])] * len(contexts),
     }
-    readings = {kind: list(map(read_reply, replies, contexts)) for kind, replies in kinds.items()}
-    fits = [judge.fit(readings[kind], contexts) for kind in ("true", "swapped")]
-    levels = {kind: judge.coherence(readings[kind], contexts).mean() for kind in kinds}
+    exchanges = {
+        kind: [Exchange("", turns, reply, [], finished=True) for turns, reply in zip(contexts, replies, strict=True)]
+        for kind, replies in kinds.items()
+    }
+    owns = [[each.reading.own for each in exchanges[kind]] for kind in ("true", "swapped")]
+    fits = [judge.fit(own, contexts) * np.array(own, bool) for own in owns]
+    levels = {kind: np.mean(METRICS["coherence"].compute(exchanges[kind], judge=judge)) for kind in kinds}
     return {"contexts": len(cuts), "auc": roc_auc_score(np.repeat([1, 0], len(cuts)), np.concatenate(fits)), **levels}
 
 
@@ -123,8 +129,8 @@ def main() -> None:
 
     sessions = load_sessions(args.dialogue, "dialogue", keep_duplicates=True)
     conversations = [[turn["text"] for turn in turns] for turns in sessions["turns"]]
-    judge = Judge(sessions[0]["language"], args.encoder)
-    results = {"coherence": {judge.encoder: check_coherence(judge, conversations)}, "trigger": {}}
+    judge = EncoderJudge(sessions[0]["language"], args.encoder)
+    results = {"coherence": {judge.name: check_coherence(judge, conversations)}, "trigger": {}}
     if args.labels:
         results["trigger"] |= check_trigger(judge, conversations, list(map(int, args.labels.read_text().split())))
     for path, topic in args.contexts:

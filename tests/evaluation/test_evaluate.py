@@ -132,7 +132,7 @@ def test_replies_are_plain_seeded_and_independent(tiny_checkpoint):
 @pytest.mark.parametrize("judged", [True, False])
 def test_the_closing_table_works_with_and_without_a_judge(work, monkeypatch, judged):
     if not judged:
-        monkeypatch.setattr("plato_fiction.evaluation.judge.ENCODERS", {"en": str(work / "missing")})
+        monkeypatch.setattr("plato_fiction.evaluation.judges.ENCODERS", {"en": str(work / "missing")})
     console = Console(width=120)
     with console.capture() as capture:
         console.print(before_and_after(work / "tuned"))

@@ -4,10 +4,10 @@ import evaluate
 import pytest
 
 from plato_fiction import InputError
-from plato_fiction.evaluation import METRICS, Books, Judge, Scorer, build_probes, score_replies
-from plato_fiction.evaluation.modules import SCRIPTS, metric_path
-from plato_fiction.evaluation.packaged import lines
+from plato_fiction.evaluation import METRICS, Books, EncoderJudge, Scorer, build_probes, score_replies
+from plato_fiction.evaluation.modules import metric_path
 from plato_fiction.evaluation.probes import choose_contexts
+from plato_fiction.evaluation.texts import lines
 from plato_fiction.sessions import make_turns
 
 CASES = {
@@ -48,7 +48,7 @@ CASES = {
 def case(request):
     case = CASES[request.param] | {"language": request.param}
     books = Books(case["book"] * 50, language=request.param)
-    return case | {"scorer": Scorer(judge=Judge(request.param), topic=case["topic"], books=books)}
+    return case | {"scorer": Scorer(judge=EncoderJudge(request.param), topic=case["topic"], books=books)}
 
 
 def replies(case, answer, kinds=("topic",)):
@@ -145,6 +145,9 @@ def test_what_cannot_be_measured_is_absent(case):
     assert not own.measures.keys() & {"trigger_rate", "voice", "copy_rate", "knowledge"}
 
 
+MODULES = {metric.module or name for name, metric in METRICS.items()}
+
+
 def load_metric(name):
     return evaluate.load(metric_path(name))
 
@@ -157,7 +160,7 @@ def test_every_metric_is_an_evaluate_module_that_agrees_with_the_scorer(case, mo
     assert min(expected[name] for name in ("echo_rate", "copy_rate", "narration_rate")) > 0
     given = {"contexts": prompts, "topic": case["topic"], "books": case["book"] * 50, "finished": [True] * 3}
     found = {}
-    for name in {script.stem for script in SCRIPTS.glob("*.py")} - {"knowledge", "false_trigger_rate"}:
+    for name in MODULES - {"knowledge", "false_trigger_rate"}:
         found |= load_metric(name).compute(predictions=texts, **given)
     assert {name: found[name] for name in expected} == pytest.approx(expected)
 

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plato_fiction.evaluation.narrating import narrates
-from plato_fiction.evaluation.packaged import REGISTERS, TEXTS, lines
-from plato_fiction.evaluation.reading import read_quiz
+from plato_fiction.evaluation.probe_files import read_quiz
+from plato_fiction.evaluation.texts import REGISTERS, TEXTS, lines
 from plato_fiction.evaluation.wording import distinct, is_correct, quiz_level, read_reply
 from plato_fiction.text.words import count_words
 
@@ -145,5 +145,5 @@ def test_quiz_levels_are_the_papers():
 
 
 def test_distinct_n_is_different_ngrams_over_all_ngrams():
-    shares, sizes = distinct(["a b a b", "a b c", "d"], 2)
+    shares, sizes = zip(*distinct(["a b a b", "a b c", "d"], 2), strict=True)
     assert sum(share * size for share, size in zip(shares, sizes, strict=True)) / sum(sizes) == pytest.approx(3 / 5)

@@ -3,16 +3,18 @@
 from .books import Books
 from .comparing import evaluate_models
 from .estimates import Estimate, Measure
-from .judge import Judge
+from .judges import EncoderJudge, Judge
+from .metrics import METRICS
+from .probe_files import read_contexts, read_quiz
 from .probes import build_probes
-from .reading import read_contexts, read_quiz
 from .replies import collect_replies
-from .scoring import METRICS, Scorer, Scores, score_replies
+from .scoring import Scorer, Scores, score_replies
 from .summary import before_and_after
 
 __all__ = [
     "METRICS",
     "Books",
+    "EncoderJudge",
     "Estimate",
     "Judge",
     "Measure",

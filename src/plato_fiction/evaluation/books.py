@@ -13,7 +13,7 @@ import numpy as np
 
 from .. import data
 from ..errors import InputError
-from .packaged import REGISTERS, function_words, lines
+from .texts import REGISTERS, function_words, lines
 from .wording import words
 
 #: A reply copies when it has this many words in a row from the books.

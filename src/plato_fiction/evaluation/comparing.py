@@ -10,9 +10,9 @@ from ..runs.layout import EVALUATION
 from ..sessions import Message
 from ..support.files import Json, json_document, staged, write_rows
 from .books import Books
-from .judge import Judge
+from .judges import EncoderJudge, Judge
+from .probe_files import read_contexts, read_quiz
 from .probes import build_probes, choose_contexts, language_of, language_of_sessions
-from .reading import read_contexts, read_quiz
 from .replies import collect_replies
 from .report import render_report
 from .results import FORMAT, REPLIES, REPORT, RESULTS, as_json, check_free, reply_rows, summarize
@@ -34,6 +34,7 @@ def evaluate_models(
     quiz: str | Path | None = None,
     base: bool = True,
     encoder: str | None = None,
+    judge: Judge | None = None,
     system: str | None = None,
     samples: int = 2,
     candidates: int = 1,
@@ -65,7 +66,7 @@ def evaluate_models(
     probes = build_probes(given or _held_out_contexts(first, topic, encoder), quiz=questions)
     books = _find_books(fiction, first, notes)
     bases = _add_bases(names, runs, notes, add=base)
-    judge = Judge(language_of(probes), encoder)
+    judge = judge or EncoderJudge(language_of(probes), encoder)
     scorer = Scorer(judge=judge, topic=topic, books=books)
 
     out.mkdir(parents=True, exist_ok=True)
@@ -79,8 +80,8 @@ def evaluate_models(
     results = {
         "format": FORMAT,
         "topic": topic,
-        "language": judge.language,
-        "judge": judge.encoder,
+        "language": language_of(probes),
+        "judge": judge.name,
         "contexts": {kind: sum(probe["kind"] == kind for probe in probes) for kind in ("topic", "everyday", "quiz")},
         "settings": settings | {"seed": seed, "system": system},
         "baseline": baseline,
@@ -113,7 +114,7 @@ def _check_request(names: list[str], topic: str | None, counts: Mapping[str, int
 def _held_out_contexts(run: Run | None, topic: str | None, encoder: str | None) -> list[list[Message]]:
     if not (sessions := run.held_out() if run else []):
         raise InputError("none of these models has held-out data to take contexts from; give --contexts FILE")
-    judge = Judge(language_of_sessions(sessions), encoder) if topic else None
+    judge = EncoderJudge(language_of_sessions(sessions), encoder) if topic else None
     return choose_contexts(sessions, count=HELD_OUT_CONTEXTS, topic=topic, judge=judge)
 
 

@@ -1,6 +1,6 @@
 """Means over contexts, with bootstrap intervals."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -9,6 +9,10 @@ import numpy as np
 from ..errors import InputError
 
 RESAMPLES = 2000
+
+Range = tuple[float, float]
+#: What a share can be, and the paper's scale of coherence.
+RATE, LEVEL = (0, 1), (0, 2)
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,12 @@ class Measure:
     def _resample(self) -> np.ndarray:
         counts = _draws(len(self.contexts))
         return _ratio(counts @ self.sums, counts @ self.weights)
+
+
+def outcomes(contexts: Sequence[Hashable], margins: Sequence[float]) -> dict[str, Estimate]:
+    """The shares of margins that are above, at and below zero."""
+    signs = {"win": 1, "tie": 0, "lose": -1}
+    return {name: Measure.of(contexts, np.sign(margins) == sign).estimate() for name, sign in signs.items()}
 
 
 @lru_cache(maxsize=4)

@@ -7,9 +7,9 @@ from typing import Literal, TypedDict
 from ..errors import InputError
 from ..sessions import SYSTEM, USER, Message, Session, Turn
 from ..text.words import detect_language
-from .judge import ENCODERS, TRIGGER_AT, Judge
-from .packaged import TEXTS, lines
-from .reading import Question, as_context, read_quiz
+from .judges import ENCODERS, TRIGGER_AT, EncoderJudge
+from .probe_files import Question, as_context, read_quiz
+from .texts import TEXTS, lines
 
 Kind = Literal["topic", "everyday", "quiz"]
 
@@ -75,7 +75,7 @@ def language_of_texts(texts: Iterable[str]) -> str:
 
 
 def choose_contexts(
-    sessions: Iterable[Session], *, count: int, topic: str | None = None, judge: Judge | None = None
+    sessions: Iterable[Session], *, count: int, topic: str | None = None, judge: EncoderJudge | None = None
 ) -> list[list[Message]]:
     """Openings of held-out sessions: those nearest the topic, and conversation before narration."""
     pool = list(sessions)

@@ -11,9 +11,8 @@ from pathlib import Path
 from ..errors import InputError
 from ..sessions import Message
 from ..support.files import Json, json_line, read_rows
-from .estimates import Measure
+from .estimates import Measure, outcomes
 from .results import FORMAT, RATINGS, as_json, check_format
-from .scoring import OUTCOMES
 
 _FIELDS = {"rater", "id", "sample", "models", "coherence", "winner"}
 
@@ -77,11 +76,8 @@ def summarize_ratings(ratings: Sequence[Json], models: Sequence[str]) -> Json:
             coherence[model] = Measure.of([row["id"] for row in rated], levels).estimate()
     for first, second in combinations(models, 2):
         if rated := [row for row in ratings if set(row["models"]) == {first, second}]:
-            signs = [(row["winner"] == first) - (row["winner"] == second) for row in rated]
-            shares = {
-                name: Measure.of([row["id"] for row in rated], [each == sign for each in signs]).estimate()
-                for name, sign in OUTCOMES.items()
-            }
+            margins = [(row["winner"] == first) - (row["winner"] == second) for row in rated]
+            shares = outcomes([row["id"] for row in rated], margins)
             pairs.append({"models": [first, second], "shares": as_json(shares)})
     raters = len({row["rater"] for row in ratings})
     return {"ratings": len(ratings), "raters": raters, "coherence": as_json(coherence), "pairs": pairs}

@@ -8,22 +8,13 @@ from pathlib import Path
 import jinja2
 
 from ..support.files import Json, staged
-from .estimates import Estimate
+from .estimates import Estimate, Range
+from .metrics import METRICS
 from .ratings import read_ratings, summarize_ratings
 from .results import REPORT, short_names
-from .scoring import METRICS
 
 #: Contexts of each kind whose replies are shown. The rest are in replies.jsonl.
 SHOWN = 200
-#: The metrics that get a plot, with the range that its axis always covers.
-PLOTTED = {
-    "trigger_rate": (0, 1),
-    "response_length": (0, 1),
-    "coherence": (0, 2),
-    "knowledge": (0, 1),
-    "voice": (-10, 10),
-    "false_trigger_rate": (0, 0.2),
-}
 
 
 def render_report(results: Json, rows: Sequence[Json], ratings: Sequence[Json] = ()) -> str:
@@ -32,7 +23,7 @@ def render_report(results: Json, rows: Sequence[Json], ratings: Sequence[Json] =
         **results,
         metrics=METRICS,
         labels=short_names(names),
-        axes={name: _axis(results["models"], name) for name in PLOTTED if results["models"][0][name] is not None},
+        axes=_axes(results["models"]),
         human=summarize_ratings(ratings, names) if ratings else None,
         exchanges=_exchanges(rows),
     )
@@ -56,9 +47,14 @@ def _template() -> jinja2.Template:
     return environment.get_template("report.html")
 
 
-def _axis(models: list[Json], metric: str) -> tuple[float, float]:
-    edges = [*PLOTTED[metric], *(edge for model in models for edge in model["intervals"][metric])]
-    return min(edges), max(edges)
+def _axes(models: list[Json]) -> dict[str, Range]:
+    """The range of each plot."""
+    axes = {}
+    for name, metric in METRICS.items():
+        if metric.axis and name in models[0]["intervals"]:
+            edges = [*metric.axis, *(edge for model in models for edge in model["intervals"][name])]
+            axes[name] = min(edges), max(edges)
+    return axes
 
 
 def _exchanges(rows: Sequence[Json]) -> dict[str, list[list[Json]]]:

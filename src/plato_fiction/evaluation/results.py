@@ -7,8 +7,8 @@ from pathlib import Path, PurePath
 from ..errors import InputError
 from ..support.files import Json, read_json, read_rows
 from .estimates import Estimate
-from .scoring import METRICS, Scores
-from .wording import quiz_level
+from .metrics import METRICS
+from .scoring import Scores
 
 FORMAT = 1
 RESULTS, REPLIES, REPORT, RATINGS = "results.json", "replies.jsonl", "report.html", "ratings.jsonl"
@@ -20,7 +20,9 @@ def summarize(scores: Mapping[str, Scores], baseline: str) -> list[Json]:
     for name, own in scores.items():
         estimates = own.estimates()
         entry: Json = {"name": name} | dict.fromkeys(METRICS) | {key: each.value for key, each in estimates.items()}
-        entry["knowledge_level"] = quiz_level(entry["knowledge"]) if "knowledge" in estimates else None
+        for key, metric in METRICS.items():
+            if metric.level:
+                entry[f"{key}_level"] = metric.level(entry[key]) if key in estimates else None
         entry["intervals"] = {key: [each.low, each.high] for key, each in estimates.items()}
         entry["differences"] = as_json(own.minus(scores[baseline])) if name != baseline else {}
         entry["automatic_pairwise"] = as_json(own.versus(scores[baseline])) if name != baseline else {}

@@ -14,13 +14,14 @@ from ..sessions import Session
 from ..support.files import Json
 from ..text.words import count_words
 from .estimates import Estimate
-from .judge import ENCODERS, Judge
-from .packaged import lines
+from .judges import ENCODERS, EncoderJudge
+from .metrics import METRICS
 from .probes import HELD_OUT_TURNS, build_probes, choose_contexts, turns_of
 from .replies import collect_replies
 from .results import short_names, summarize
 from .runs import Run
-from .scoring import METRICS, Scorer
+from .scoring import Scorer
+from .texts import lines
 
 #: The closing comparison is kept small: contexts, quiz questions, and replies shown.
 CONTEXTS, QUESTIONS, SHOWN = 40, 20, 2
@@ -28,7 +29,7 @@ CONTEXTS, QUESTIONS, SHOWN = 40, 20, 2
 FEWEST_CONTEXTS = 20
 #: A character's long speech is slow for the models to read, and fills the screen.
 CONTEXT_WORDS = 100
-_HEADLINE = ("trigger_rate", "response_length", "coherence", "knowledge", "voice", "narration_rate", "stop_rate")
+_HEADLINE = [name for name, metric in METRICS.items() if metric.headline]
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
 
 
@@ -72,7 +73,7 @@ def before_and_after(folder: str | Path) -> Group:
         return Group(plain("It is not compared with its base, because the metrics work only in English and Japanese."))
     sessions, notes = [each for each in run.held_out() if each["language"] == language and _opens_briefly(each)], []
     try:
-        judge = Judge(language)
+        judge = EncoderJudge(language)
     except InputError:
         judge = None
         notes.append("The judge model could not be loaded, so trigger rate and coherence are left out.")

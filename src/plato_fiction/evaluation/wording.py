@@ -1,4 +1,4 @@
-"""What can be read off a reply's words, with no model: echoes, padding, narration and quiz answers."""
+"""What can be read off a reply's words, with no model: echoes, padding and quiz answers."""
 
 import re
 import unicodedata
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from ..text.words import count_words, join_text, split_words
-from .packaged import function_words
+from .texts import function_words
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？\n])")
 _LOOP = re.compile(r"(\D{2,80}?)\1{2,}", re.IGNORECASE)
@@ -110,11 +110,11 @@ def read_reply(reply: str, context: Sequence[str] = ()) -> Reading:
     return Reading(own, echoes=2 * echoed >= total > 0, repeats=repeated > 3, adds=adds)
 
 
-def distinct(replies: Sequence[str], n: int) -> tuple[list[float], list[int]]:
+def distinct(replies: Sequence[str], n: int) -> list[tuple[float, int]]:
     """Distinct-n as a weighted mean, so that it can be resampled: each reply's share of novelty, and its n-grams."""
     grams = [list(zip(*(tokens[i:] for i in range(n)), strict=False)) for tokens in map(words, replies)]
     uses = Counter(gram for reply in grams for gram in reply)
-    return [sum(1 / uses[gram] for gram in reply) / max(len(reply), 1) for reply in grams], list(map(len, grams))
+    return [(sum(1 / uses[gram] for gram in reply) / max(len(reply), 1), len(reply)) for reply in grams]
 
 
 def is_correct(reply: str, answers: Sequence[str]) -> bool:

@@ -3,7 +3,7 @@
 from functools import cache
 from pathlib import Path
 
-TEXTS = Path(__file__).parent / "texts"
+TEXTS = Path(__file__).parent
 #: The registers of ordinary replies: what a reply on the topic, or in the books' voice, stands out from.
 REGISTERS = ("casual", "assistant")
 
