@@ -13,6 +13,19 @@ def test_the_interval_covers_the_truth_about_95_times_in_100():
     assert 0.91 < np.mean([each.low <= 0.4 <= each.high for each in estimates]) < 0.98
 
 
+@pytest.mark.parametrize(("contexts", "rate"), [(5, 0.2), (20, 0.05), (60, 0.02), (100, 0.99)])
+def test_the_interval_of_a_rare_event_covers_the_truth_too(contexts, rate):
+    rng = np.random.default_rng(0)
+    draws = [Measure.of(range(contexts), rng.random(contexts) < rate, bounds=(0, 1)).estimate() for _ in range(300)]
+    assert np.mean([each.low <= rate <= each.high for each in draws]) > 0.95
+
+
+@pytest.mark.parametrize(("contexts", "clear"), [(1, False), (5, False), (6, True)])
+def test_winning_every_context_is_clear_only_when_a_coin_would_not_do_it(contexts, clear):
+    always, never = (Measure.of(range(contexts), [value] * contexts, bounds=(0, 1)) for value in (1, 0))
+    assert (always.minus(never).sign, never.minus(always).sign) == (clear, -clear)
+
+
 def test_more_replies_to_the_same_contexts_are_not_more_evidence():
     values = np.random.default_rng(0).random(30)
     once, often = Measure.of(range(30), values).estimate(), Measure.of([*range(30)] * 5, [*values] * 5).estimate()

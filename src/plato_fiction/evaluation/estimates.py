@@ -36,41 +36,56 @@ class Measure:
     contexts: list[Hashable]
     sums: np.ndarray
     weights: np.ndarray
+    #: The least and the most that a value can be, where there is a limit.
+    bounds: Range | None = None
 
     @classmethod
     def of(
-        cls, contexts: Iterable[Hashable], values: Iterable[float], weights: Iterable[float] | None = None
+        cls,
+        contexts: Iterable[Hashable],
+        values: Iterable[float],
+        weights: Iterable[float] | None = None,
+        *,
+        bounds: Range | None = None,
     ) -> "Measure":
         """Gather one value for each reply under the reply's context."""
         contexts = list(contexts)
         places = {context: place for place, context in enumerate(sorted(set(contexts), key=str))}
         index = [places[context] for context in contexts]
         weight = np.ones(len(index)) if weights is None else np.fromiter(weights, float)
-        return cls(list(places), np.bincount(index, np.fromiter(values, float) * weight), np.bincount(index, weight))
-
-    @property
-    def values(self) -> np.ndarray:
-        """The mean for each of `contexts`."""
-        return _ratio(self.sums, self.weights)
+        sums = np.bincount(index, np.fromiter(values, float) * weight)
+        return cls(list(places), sums, np.bincount(index, weight), bounds)
 
     def estimate(self) -> Estimate:
-        return _interval(self._resample())
+        return self._interval(self._resample(), self.bounds)
 
     def minus(self, other: "Measure") -> Estimate:
         """The paired difference: both models are resampled on the same contexts."""
         if self.contexts != other.contexts:
             raise InputError("models can only be compared on the same contexts")
-        return _interval(self._resample() - other._resample())
+        bounds = self.bounds and (self.bounds[0] - self.bounds[1], self.bounds[1] - self.bounds[0])
+        return self._interval(self._resample() - other._resample(), bounds)
 
     def _resample(self) -> np.ndarray:
         counts = _draws(len(self.contexts))
-        return _ratio(counts @ self.sums, counts @ self.weights)
+        weights = counts @ self.weights
+        return counts @ self.sums / np.where(weights > 0, weights, 1)
+
+    def _interval(self, means: np.ndarray, bounds: Range | None) -> Estimate:
+        value, (low, high) = means[0], np.percentile(means[1:], [2.5, 97.5])
+        if bounds:
+            # Resampling cannot draw what the sample missed. This share of all contexts may be unlike every one seen.
+            unseen = 1 - 0.025 ** (1 / len(self.contexts))
+            low, high = min(low, value + unseen * (bounds[0] - value)), max(high, value + unseen * (bounds[1] - value))
+        return Estimate(float(value), float(low), float(high))
 
 
 def outcomes(contexts: Sequence[Hashable], margins: Sequence[float]) -> dict[str, Estimate]:
     """The shares of margins that are above, at and below zero."""
     signs = {"win": 1, "tie": 0, "lose": -1}
-    return {name: Measure.of(contexts, np.sign(margins) == sign).estimate() for name, sign in signs.items()}
+    return {
+        name: Measure.of(contexts, np.sign(margins) == sign, bounds=RATE).estimate() for name, sign in signs.items()
+    }
 
 
 @lru_cache(maxsize=4)
@@ -78,12 +93,3 @@ def _draws(size: int) -> np.ndarray:
     """How often each resample draws each context. The first row is the sample itself."""
     counts = np.random.default_rng(0).multinomial(size, np.full(size, 1 / size), RESAMPLES)
     return np.vstack([np.ones(size), counts])
-
-
-def _ratio(sums: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return sums / np.where(weights > 0, weights, 1)
-
-
-def _interval(means: np.ndarray) -> Estimate:
-    low, high = np.percentile(means[1:], [2.5, 97.5])
-    return Estimate(float(means[0]), float(low), float(high))

@@ -79,7 +79,7 @@ class Scorer:
                 value, weights[place] = mark if isinstance(mark, tuple) else (mark, 1)
                 values[place] = float(value)
         ids = [exchanges[place].id for place in values]
-        return Measure.of(ids, values.values(), weights.values()) if ids else None, values
+        return Measure.of(ids, values.values(), weights.values(), bounds=metric.bounds) if ids else None, values
 
 
 def score_replies(
