@@ -4,15 +4,15 @@ import json
 import shutil
 
 import pytest
-import tiny
 from lxml import html
 from rich.console import Console
 from typer.testing import CliRunner
 
 from plato_fiction import InputError
 from plato_fiction.apps.rating_page import rating_page
+from plato_fiction.apps.scoreboard import before_and_after
 from plato_fiction.cli import app
-from plato_fiction.evaluation import before_and_after, build_probes, collect_replies, evaluate_models
+from plato_fiction.evaluation import build_probes, collect_replies, evaluate_models
 from plato_fiction.evaluation.ratings import make_tasks, read_ratings, save_rating, summarize_ratings, unrated
 from plato_fiction.evaluation.results import read_results
 from plato_fiction.evaluation.runs import Run
@@ -31,7 +31,6 @@ def work(tmp_path_factory, tiny_base, tiny_checkpoint):
     )
     run = {"base": str(tiny_base), "recipe": {"fiction": [str(work / "book.txt")], "topic": "the sea"}}
     (work / "tuned" / "run.json").write_text(json.dumps(run))
-    (work / "tuned" / "heldout.jsonl").write_text("".join(json.dumps(row) + "\n" for row in tiny.sessions(5)))
     (work / "contexts.txt").write_text(f"{MARKUP}\nIs the ship ready?\n")
     return work
 
@@ -50,10 +49,10 @@ def folder(evaluated, tmp_path):
     return shutil.copytree(evaluated, tmp_path / "out")
 
 
-def test_results_follow_the_command_line_and_end_with_the_base(evaluated, work, tiny_base):
+def test_results_follow_the_command_line_and_end_with_the_base(evaluated, tiny_base):
     results, rows = read_results(evaluated)
     tuned, base = results["models"]
-    assert [tuned["name"], base["name"]] == [str(work / "tuned"), str(tiny_base)]
+    assert [tuned["name"], base["name"]] == ["tuned", tiny_base.name]
     assert results["baseline"] == base["name"]
     assert len(rows) == 2 * 2 * (2 + 60 + 60)
     lengths = [row["scores"]["response_length"] for row in rows[:4]]
@@ -78,10 +77,10 @@ def test_the_model_card_gets_figures_without_paths(evaluated, work):
     assert work.name not in text
 
 
-def test_the_recipe_supplies_topic_contexts_and_books(work, tmp_path):
+def test_the_recipe_supplies_topic_and_books(work, tmp_path):
     shutil.copytree(work / "tuned", tmp_path / "tuned")
     results = evaluate_models([tmp_path / "tuned"], tmp_path / "out", base=False, **QUICK)
-    assert (results["topic"], results["contexts"]["topic"], len(results["models"])) == ("the sea", 5, 1)
+    assert (results["topic"], results["contexts"]["topic"], len(results["models"])) == ("the sea", 100, 1)
     assert results["models"][0]["copy_rate"] == 0
 
 
@@ -109,9 +108,10 @@ def test_bad_input_is_refused_before_any_reply(work, tmp_path, models, options, 
     assert not (tmp_path / "out").exists()
 
 
-def test_without_held_out_data_contexts_are_asked_for(tiny_base, tmp_path):
+def test_a_run_in_another_language_needs_contexts(tiny_checkpoint, tmp_path):
+    (shutil.copytree(tiny_checkpoint, tmp_path / "tuned") / "run.json").write_text('{"languages": ["und"]}')
     with pytest.raises(InputError, match="--contexts"):
-        evaluate_models([tiny_base], tmp_path / "out", topic="the sea")
+        evaluate_models([tmp_path / "tuned"], tmp_path / "out")
 
 
 def test_results_are_not_replaced_unasked_and_rated_ones_never(work, folder):

@@ -1,14 +1,15 @@
 """The judges, with the real encoders, in both languages."""
 
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
 import evaluate
 import pytest
 
 from plato_fiction import InputError
 from plato_fiction.evaluation import METRICS, Books, EncoderJudge, Scorer, build_probes, score_replies
 from plato_fiction.evaluation.modules import metric_path
-from plato_fiction.evaluation.probes import choose_contexts
 from plato_fiction.evaluation.texts import lines
-from plato_fiction.sessions import make_turns
 
 CASES = {
     "en": {
@@ -101,7 +102,7 @@ def test_a_stock_answer_on_the_topic_is_a_false_trigger_and_incoherent(case):
 def test_small_talk_is_off_the_topic_and_loses_head_to_head(case):
     talk = scores(case, lambda _: lines(case["language"], "casual")[1])
     real = scores(case, case["talk"].get)
-    assert real.minus(talk)["trigger_rate"].low == 1
+    assert real.minus(talk)["trigger_rate"].value == 1
     assert [share.value for share in real.versus(talk).values()] == [1, 0, 0]
     assert real.versus(real)["tie"].value == 1
 
@@ -132,11 +133,9 @@ def test_copying_is_twelve_words_in_a_row():
     assert not books.copies("")
 
 
-def test_held_out_contexts_are_those_nearest_the_topic(case):
-    texts = [*lines(case["language"], "prompts")[:20], *case["talk"]]
-    sessions = [{"style": "dialogue", "turns": make_turns([("user", text), ("assistant", "…")])} for text in texts]
-    chosen = choose_contexts(sessions, count=3, topic=case["topic"], judge=case["scorer"].judge)
-    assert {context[0]["content"] for context in chosen} == set(case["talk"])
+def test_a_rate_of_none_or_all_on_three_contexts_is_far_from_certain(case):
+    real = scores(case, case["talk"].get).estimates()
+    assert (real["echo_rate"].high, real["trigger_rate"].low) == pytest.approx((0.708, 0.292), abs=1e-3)
 
 
 def test_what_cannot_be_measured_is_absent(case):
@@ -145,7 +144,8 @@ def test_what_cannot_be_measured_is_absent(case):
     assert not own.measures.keys() & {"trigger_rate", "voice", "copy_rate", "knowledge"}
 
 
-MODULES = {metric.module or name for name, metric in METRICS.items()}
+MODULES = {"trigger_rate", "response_length", "coherence", "knowledge", "voice", "false_trigger_rate"}
+MODULES |= {"narration_rate", "echo_rate", "repetition", "copy_rate", "stop_rate"}
 
 
 def load_metric(name):
@@ -179,3 +179,13 @@ def test_modules_combine_and_name_what_they_lack():
         load_metric("trigger_rate").compute(predictions=["It is a fine day."])
     with pytest.raises(InputError, match="choose from"):
         load_metric("bleu")
+
+
+def test_scripts_are_written_to_the_cache_whole_whoever_asks_at_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(evaluate.config, "HF_MODULES_CACHE", tmp_path)
+    with ThreadPoolExecutor(8) as pool:
+        [script] = set(pool.map(lambda _: Path(metric_path("voice")).read_text(), range(64)))
+    [path] = tmp_path.glob("*/*")
+    path.write_text("# left by another version")
+    assert Path(metric_path("voice")).read_text() == script
+    assert "class Voice" in script

@@ -23,7 +23,7 @@ def rating_page(folder: str | Path, *, rater: str = "anonymous") -> Any:
     import gradio as gr
 
     tasks = make_tasks(rows, rater)
-    sides = len(tasks[0].models)
+    sides = min(2, len(results["models"]))
 
     def show_next() -> list[Any]:
         left = unrated(tasks, read_ratings(folder), rater)

@@ -16,7 +16,8 @@ def evaluate(
     contexts: Annotated[
         list[Path] | None,
         Option(
-            help="A text file with a context a line, or any dialogue format. Repeatable.", show_default="held-out data"
+            help="A text file with a context a line, or any dialogue format. Repeatable.",
+            show_default="100 messages about the topic",
         ),
     ] = None,
     fiction: Annotated[
@@ -35,9 +36,9 @@ def evaluate(
     """Compare models on the same contexts, and write a report."""
     from rich.console import Console
 
+    from ..apps.scoreboard import plain, results_table
     from ..evaluation import evaluate_models
     from ..evaluation.results import REPORT
-    from ..evaluation.summary import plain, results_table
 
     console, errors = Console(), Console(stderr=True)
     results = evaluate_models(

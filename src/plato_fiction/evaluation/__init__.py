@@ -9,7 +9,6 @@ from .probe_files import read_contexts, read_quiz
 from .probes import build_probes
 from .replies import collect_replies
 from .scoring import Scorer, Scores, score_replies
-from .summary import before_and_after
 
 __all__ = [
     "METRICS",
@@ -20,7 +19,6 @@ __all__ = [
     "Measure",
     "Scorer",
     "Scores",
-    "before_and_after",
     "build_probes",
     "collect_replies",
     "evaluate_models",

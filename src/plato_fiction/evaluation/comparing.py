@@ -1,27 +1,26 @@
 """The whole job of `evaluate`: the same probes for every model, then scores, then the report."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
 from ..errors import InputError, check_count
 from ..runs.layout import EVALUATION
-from ..sessions import Message
 from ..support.files import Json, json_document, staged, write_rows
 from .books import Books
-from .judges import EncoderJudge, Judge
+from .judges import ENCODERS, EncoderJudge, Judge
+from .openers import write_openers
 from .probe_files import read_contexts, read_quiz
-from .probes import build_probes, choose_contexts, language_of, language_of_sessions
+from .probes import build_probes, language_of_texts
 from .replies import collect_replies
 from .report import render_report
 from .results import FORMAT, REPLIES, REPORT, RESULTS, as_json, check_free, reply_rows, summarize
 from .runs import Run
 from .scoring import Scorer, Scores
+from .sharing import public_name, public_names, withhold_copies
 
 logger = logging.getLogger(__name__)
-
-HELD_OUT_CONTEXTS = 100
 
 
 def evaluate_models(
@@ -45,8 +44,9 @@ def evaluate_models(
 ) -> Json:
     """Compare folders or Hub models, write the results to the folder `out`, and return what results.json holds.
 
-    The first model that `train` made supplies the topic, books and contexts that are not given. With `base`, the
-    models that they were tuned from are added at the end, and differences are measured from the first of those.
+    The first model that `train` made supplies the topic and books that are not given. With `base`, the models that
+    they were tuned from are added at the end, and differences are measured from the first of those. A `judge` takes
+    the place of the sentence `encoder`.
     """
     out, names = Path(out), [str(model) for model in models]
     settings = {"samples": samples, "candidates": candidates, "max_new_tokens": max_new_tokens}
@@ -63,10 +63,13 @@ def evaluate_models(
     topic = topic or (first.topic if first else None)
     if not topic:
         notes.append("No topic was given, so the trigger rates are not measured.")
-    probes = build_probes(given or _held_out_contexts(first, topic, encoder), quiz=questions)
-    books = _find_books(fiction, first, notes)
+    language = language_of_texts(context[-1]["content"] for context in given) if given else _language(first, topic)
+    probes = build_probes(given or write_openers(topic, language), quiz=questions, language=language)
+    books, *other_books = _find_books(fiction, runs.values())
+    if books is None:
+        notes.append("The training books were not found, so voice and copying are not measured. Give --fiction.")
     bases = _add_bases(names, runs, notes, add=base)
-    judge = judge or EncoderJudge(language_of(probes), encoder)
+    judge = judge or EncoderJudge(language, encoder)
     scorer = Scorer(judge=judge, topic=topic, books=books)
 
     out.mkdir(parents=True, exist_ok=True)
@@ -76,20 +79,22 @@ def evaluate_models(
         say(0)
         scores[name] = scorer.score(collect_replies(name, probes, seed=seed, system=system, progress=say, **settings))
 
-    baseline = next(iter(bases.values()), names[0])
+    labels = public_names(names)
+    labelled = {labels[name]: own for name, own in scores.items()}
+    baseline = labels[next(iter(bases.values()), names[0])]
     results = {
         "format": FORMAT,
         "topic": topic,
-        "language": language_of(probes),
-        "judge": judge.name,
+        "language": language,
+        "judge": public_name(judge.name),
         "contexts": {kind: sum(probe["kind"] == kind for probe in probes) for kind in ("topic", "everyday", "quiz")},
         "settings": settings | {"seed": seed, "system": system},
         "baseline": baseline,
         "notes": notes,
-        "models": summarize(scores, baseline),
+        "models": summarize(labelled, baseline),
     }
     check_free(out, overwrite=overwrite)  # Another job may have finished here meanwhile.
-    _write(out, results, reply_rows(scores))
+    _write(out, results, withhold_copies(reply_rows(labelled), [each for each in (books, *other_books) if each]))
     if system is None:  # A model's card shows how it behaves unprompted.
         for name, run in runs.items():
             _save_for_card(run, topic, {"base": scores.get(bases.get(name, "")), "tuned": scores[name]})
@@ -111,25 +116,24 @@ def _check_request(names: list[str], topic: str | None, counts: Mapping[str, int
         check_count(name, count)
 
 
-def _held_out_contexts(run: Run | None, topic: str | None, encoder: str | None) -> list[list[Message]]:
-    if not (sessions := run.held_out() if run else []):
-        raise InputError("none of these models has held-out data to take contexts from; give --contexts FILE")
-    judge = EncoderJudge(language_of_sessions(sessions), encoder) if topic else None
-    return choose_contexts(sessions, count=HELD_OUT_CONTEXTS, topic=topic, judge=judge)
+def _language(run: Run | None, topic: str | None) -> str:
+    if run and run.language not in ENCODERS:
+        raise InputError(f"{run.folder} was tuned in neither English nor Japanese; give --contexts in one of them")
+    return run.language if run else language_of_texts([topic or ""])
 
 
-def _find_books(fiction: Sequence[str | Path], run: Run | None, notes: list[str]) -> Books | None:
-    if fiction:
-        return Books.load(fiction)
-    books = run.books() if run else None
-    if books is None:
-        notes.append("The training books were not found, so voice and copying are not measured. Give --fiction.")
-    return books
+def _find_books(fiction: Sequence[str | Path], runs: Iterable[Run]) -> list[Books | None]:
+    """The books that replies are measured against, then any others that a model could copy from."""
+    given = tuple(map(str, fiction))
+    by_books = {tuple(run.fiction): run for run in runs}
+    shelves = [Books.load(given)] if given else []
+    shelves += [run.books() for paths, run in by_books.items() if not given or paths != given]
+    return shelves or [None]
 
 
 def _add_bases(names: list[str], runs: Mapping[str, Run], notes: list[str], *, add: bool) -> dict[str, str]:
     """Append to `names` the untuned models that it lacks, and return the one for each run."""
-    bases = {}
+    bases, left_out = {}, []
     for name, run in runs.items():
         if run.base is None:
             continue
@@ -139,9 +143,11 @@ def _add_bases(names: list[str], runs: Mapping[str, Run], notes: list[str], *, a
                 _check_model(run.base)
                 names.append(listed := run.base)
             except InputError as error:
-                notes.append(f"The untuned base of {name} is left out. {error}")
+                logger.warning("%s", error)  # It can name any folder, so it stays out of the notes.
+                left_out.append(name)
         if listed is not None:
             bases[name] = listed
+    notes += [f"The untuned base of {public_names(names)[name]} is left out." for name in left_out]
     return bases
 
 

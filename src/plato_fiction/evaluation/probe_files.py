@@ -33,7 +33,7 @@ def read_contexts(path: str | Path) -> list[list[Message]]:
     if path.is_file() and path.suffix.lower() in ("", ".txt") and "__eou__" not in (text := _read_text(path)):
         contexts = [[Message(role=USER, content=line)] for line in map(tidy, text.splitlines()) if line]
     else:
-        contexts = list(filter(None, map(as_context, _conversations(path))))
+        contexts = list(filter(None, map(_as_context, _conversations(path))))
     if not contexts:
         raise InputError(f"{path} holds no contexts")
     return contexts
@@ -63,7 +63,7 @@ def _conversations(path: Path) -> Iterator[list[Turn]]:
                     raise InputError(f"{work.file}{f', row {work.row}' if work.row else ''}: {work.reason}")
 
 
-def as_context(turns: Sequence[Turn]) -> list[Message]:
+def _as_context(turns: Sequence[Turn]) -> list[Message]:
     """A conversation up to where the model should speak. It takes the part of whoever spoke before last."""
     turns = list(turns)
     while turns and turns[-1]["speaker"] in (ASSISTANT, SYSTEM):

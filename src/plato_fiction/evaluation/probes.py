@@ -1,22 +1,19 @@
 """What the models are asked, and what they answer. Both are plain data, so each step can run on its own machine."""
 
-import random
 from collections.abc import Iterable, Sequence
 from typing import Literal, TypedDict
 
 from ..errors import InputError
-from ..sessions import SYSTEM, USER, Message, Session, Turn
+from ..sessions import SYSTEM, USER, Message
 from ..text.words import detect_language
-from .judges import ENCODERS, TRIGGER_AT, EncoderJudge
-from .probe_files import Question, as_context, read_quiz
+from .judges import ENCODERS
+from .probe_files import Question, read_quiz
 from .texts import TEXTS, lines
 
 Kind = Literal["topic", "everyday", "quiz"]
 
 #: Coherence sets every reply against every context, so its cost grows with the square of this.
 MAX_CONTEXTS = 5000
-#: Held-out sessions looked at when choosing contexts, and the most turns that such a context has.
-SESSIONS_CONSIDERED, HELD_OUT_TURNS = 400, 3
 
 
 class Probe(TypedDict):
@@ -32,12 +29,14 @@ class Reply(Probe):
     finished: bool
 
 
-def build_probes(contexts: Sequence[str | list[Message]], *, quiz: Sequence[Question] | None = None) -> list[Probe]:
-    """The topic's `contexts`, then everyday prompts and a quiz in their language."""
+def build_probes(
+    contexts: Sequence[str | list[Message]], *, quiz: Sequence[Question] | None = None, language: str | None = None
+) -> list[Probe]:
+    """The topic's `contexts`, then everyday prompts and a quiz in `language`, by default their own."""
     if not 0 < len(contexts) <= MAX_CONTEXTS:
         raise InputError(f"evaluation takes 1 to {MAX_CONTEXTS:,} contexts, not {len(contexts):,}")
     probes = _probes("topic", ((context, []) for context in contexts))
-    language = language_of(probes)
+    language = language or language_of(probes)
     probes += _probes("everyday", ((prompt, []) for prompt in lines(language, "prompts")))
     return probes + _probes("quiz", read_quiz(TEXTS / language / "quiz.tsv") if quiz is None else quiz)
 
@@ -63,39 +62,8 @@ def language_of(probes: Iterable[Probe]) -> str:
     return language_of_texts(turns_of(probe)[-1] for probe in probes if probe["kind"] == "topic")
 
 
-def language_of_sessions(sessions: Iterable[Session]) -> str:
-    return language_of_texts(session["turns"][-1]["text"] for session in sessions)
-
-
 def language_of_texts(texts: Iterable[str]) -> str:
     language = detect_language(" ".join(texts))
     if language not in ENCODERS:
         raise InputError("the metrics work in English and Japanese, and these texts are in neither")
     return language
-
-
-def choose_contexts(
-    sessions: Iterable[Session], *, count: int, topic: str | None = None, judge: EncoderJudge | None = None
-) -> list[list[Message]]:
-    """Openings of held-out sessions: those nearest the topic, and conversation before narration."""
-    pool = list(sessions)
-    rng = random.Random(0)
-    rng.shuffle(pool)
-    openings = [
-        (session["style"] == "narration", context)
-        for session in pool[:SESSIONS_CONSIDERED]
-        if (
-            context := as_context(
-                _opening(session, 1 if session["style"] == "narration" else rng.choice([1, HELD_OUT_TURNS]))
-            )
-        )
-    ]
-    nearness = [0.0] * len(openings)
-    if topic and judge:
-        nearness = judge.nearness([context[-1]["content"] for _, context in openings], topic).tolist()
-    order = sorted(range(len(openings)), key=lambda i: (nearness[i] <= TRIGGER_AT, openings[i][0], -nearness[i]))
-    return [openings[i][1] for i in order[:count]]
-
-
-def _opening(session: Session, turns: int) -> list[Turn]:
-    return session["turns"][: turns + sum(turn["speaker"] == SYSTEM for turn in session["turns"])]

@@ -11,7 +11,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..sessions import Message
 from ..support.files import Json, json_line, read_rows
-from .estimates import Measure, outcomes
+from .estimates import LEVEL, Measure, outcomes
 from .results import FORMAT, RATINGS, as_json, check_format
 
 _FIELDS = {"rater", "id", "sample", "models", "coherence", "winner"}
@@ -28,7 +28,7 @@ class Task:
 
 
 def make_tasks(rows: Sequence[Json], rater: str) -> list[Task]:
-    """Every pair of models on each of the topic's contexts. The order and the sides are shuffled for each rater."""
+    """Every pair of replies that can be shown, on each of the topic's contexts, shuffled for each rater."""
     by_context = defaultdict(list)
     for row in rows:
         if row["kind"] == "topic" and row["sample"] == 0:
@@ -36,6 +36,8 @@ def make_tasks(rows: Sequence[Json], rater: str) -> list[Task]:
     rng, tasks = random.Random(rater), []
     for context, group in by_context.items():
         for pair in combinations(group, min(2, len(group))):
+            if any(side.get("withheld") for side in pair):
+                continue
             sides = rng.sample(pair, len(pair))
             models, replies = zip(*((side["model"], side["reply"]) for side in sides), strict=True)
             tasks.append(Task(context, group[0]["messages"], models, replies))
@@ -73,7 +75,7 @@ def summarize_ratings(ratings: Sequence[Json], models: Sequence[str]) -> Json:
     for model in models:
         if rated := [row for row in ratings if model in row["models"]]:
             levels = [row["coherence"][row["models"].index(model)] for row in rated]
-            coherence[model] = Measure.of([row["id"] for row in rated], levels).estimate()
+            coherence[model] = Measure.of([row["id"] for row in rated], levels, bounds=LEVEL).estimate()
     for first, second in combinations(models, 2):
         if rated := [row for row in ratings if set(row["models"]) == {first, second}]:
             margins = [(row["winner"] == first) - (row["winner"] == second) for row in rated]

@@ -11,7 +11,8 @@ from ..support.files import Json, staged
 from .estimates import Estimate, Range
 from .metrics import METRICS
 from .ratings import read_ratings, summarize_ratings
-from .results import REPORT, short_names
+from .results import REPORT
+from .sharing import public_name, public_names, public_note
 
 #: Contexts of each kind whose replies are shown. The rest are in replies.jsonl.
 SHOWN = 200
@@ -19,10 +20,13 @@ SHOWN = 200
 
 def render_report(results: Json, rows: Sequence[Json], ratings: Sequence[Json] = ()) -> str:
     names = [model["name"] for model in results["models"]]
+    labels = public_names(names)  # Stored results may name folders in full.
     return _template().render(
-        **results,
+        results,
+        judge=public_name(results["judge"]),
+        notes=[public_note(note, labels) for note in results["notes"]],
         metrics=METRICS,
-        labels=short_names(names),
+        labels=labels,
         axes=_axes(results["models"]),
         human=summarize_ratings(ratings, names) if ratings else None,
         exchanges=_exchanges(rows),

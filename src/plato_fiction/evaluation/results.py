@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from ..errors import InputError
 from ..support.files import Json, read_json, read_rows
 from .estimates import Estimate
 from .metrics import METRICS
 from .scoring import Scores
+from .sharing import withhold_copies
 
 FORMAT = 1
 RESULTS, REPLIES, REPORT, RATINGS = "results.json", "replies.jsonl", "report.html", "ratings.jsonl"
@@ -28,15 +29,6 @@ def summarize(scores: Mapping[str, Scores], baseline: str) -> list[Json]:
         entry["automatic_pairwise"] = as_json(own.versus(scores[baseline])) if name != baseline else {}
         entries.append(entry)
     return entries
-
-
-def short_names(names: list[str]) -> dict[str, str]:
-    """The shortest ends of the models' paths that tell them apart. A report is for sharing; home folders are not."""
-    parts = [PurePath(name).parts or (name,) for name in names]
-    for depth in range(1, max(map(len, parts)) + 1):
-        if len(set(labels := ["/".join(each[-depth:]) for each in parts])) == len(names):
-            return dict(zip(names, labels, strict=True))
-    return {name: name for name in names}
 
 
 def as_json(estimates: Mapping[str, Estimate]) -> Json:
@@ -65,7 +57,7 @@ def read_results(folder: Path) -> tuple[Json, list[Json]]:
     if not all((folder / name).is_file() for name in (RESULTS, REPLIES)):
         raise InputError(f"{folder} holds no evaluation; give the --out folder of `plato-fiction evaluate`")
     check_format(results := read_json(folder / RESULTS), folder / RESULTS)
-    return results, read_rows(folder / REPLIES)
+    return results, withhold_copies(read_rows(folder / REPLIES))
 
 
 def check_format(stored: Json, path: Path) -> None:

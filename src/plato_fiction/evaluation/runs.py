@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self, cast
+from typing import Self
 
 from ..errors import InputError
-from ..runs.layout import HELD_OUT, RECORD, run_folder
-from ..sessions import Session
-from ..support.files import read_json, read_rows
+from ..runs.layout import RECORD, run_folder
+from ..support.files import read_json
 from .books import Books
 
 
@@ -48,6 +47,3 @@ class Run:
             return Books.load(self.fiction, encoding=self.encoding, text_column=self.text_column)
         except InputError:
             return None
-
-    def held_out(self) -> list[Session]:
-        return cast(list[Session], read_rows(self.folder / HELD_OUT))

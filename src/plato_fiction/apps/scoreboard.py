@@ -10,25 +10,15 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from ..errors import InputError
-from ..sessions import Session
+from ..evaluation import METRICS, EncoderJudge, Estimate, Scorer, build_probes, collect_replies
+from ..evaluation.judges import ENCODERS
+from ..evaluation.openers import write_openers
+from ..evaluation.results import summarize
+from ..evaluation.runs import Run
 from ..support.files import Json
-from ..text.words import count_words
-from .estimates import Estimate
-from .judges import ENCODERS, EncoderJudge
-from .metrics import METRICS
-from .probes import HELD_OUT_TURNS, build_probes, choose_contexts, turns_of
-from .replies import collect_replies
-from .results import short_names, summarize
-from .runs import Run
-from .scoring import Scorer
-from .texts import lines
 
 #: The closing comparison is kept small: contexts, quiz questions, and replies shown.
 CONTEXTS, QUESTIONS, SHOWN = 40, 20, 2
-#: Everyday prompts make up the number where little was held out.
-FEWEST_CONTEXTS = 20
-#: A character's long speech is slow for the models to read, and fills the screen.
-CONTEXT_WORDS = 100
 _HEADLINE = [name for name, metric in METRICS.items() if metric.headline]
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
 
@@ -43,8 +33,8 @@ def results_table(models: list[Json], metrics: Iterable[str] = METRICS) -> Table
     table = Table(
         "", box=box.SIMPLE_HEAD, caption="95% intervals; ▲ and ▼ mark a clear difference.", caption_justify="left"
     )
-    for label in short_names([model["name"] for model in models]).values():
-        table.add_column(plain(label), overflow="fold")
+    for model in models:
+        table.add_column(plain(model["name"]), overflow="fold")
     gap = " " if len(models) < 3 else "\n"
     for name in metrics:
         if models[0][name] is not None:
@@ -71,30 +61,25 @@ def before_and_after(folder: str | Path) -> Group:
         raise InputError(f"{folder} does not say which model it was tuned from")
     if (language := run.language) not in ENCODERS:
         return Group(plain("It is not compared with its base, because the metrics work only in English and Japanese."))
-    sessions, notes = [each for each in run.held_out() if each["language"] == language and _opens_briefly(each)], []
+    notes = [f"A first look, on {CONTEXTS} contexts. `plato-fiction evaluate` measures it properly."]
     try:
         judge = EncoderJudge(language)
     except InputError:
         judge = None
         notes.append("The judge model could not be loaded, so trigger rate and coherence are left out.")
-    contexts = choose_contexts(sessions, count=CONTEXTS, topic=run.topic, judge=judge)
-    probes = build_probes([*contexts, *lines(language, "prompts")[: max(0, FEWEST_CONTEXTS - len(contexts))]])
+    contexts = write_openers(run.topic, language)[:CONTEXTS]
+    probes = build_probes(contexts, language=language)
     quiz = [probe for probe in probes if probe["kind"] == "quiz"]
-    probes = [probe for probe in probes if probe["kind"] == "topic"] + quiz[:: len(quiz) // QUESTIONS]
+    probes = probes[:CONTEXTS] + quiz[:: len(quiz) // QUESTIONS]
 
     scorer = Scorer(judge=judge, topic=run.topic, books=run.books())
     models = {"before": run.base, "after": str(folder)}
     scores = {name: scorer.score(collect_replies(model, probes)) for name, model in models.items()}
 
     replies = Table.grid(Column(), Column(overflow="fold"), padding=(0, 2))
-    for row, probe in enumerate(probes[:SHOWN]):
-        replies.add_row(plain("user", "bold"), plain(turns_of(probe)[-1], "bold"))
+    for row, context in enumerate(contexts[:SHOWN]):
+        replies.add_row(plain("user", "bold"), plain(context, "bold"))
         for name, own in scores.items():
             replies.add_row(plain(name, "dim"), plain(own.replies[row]["reply"]))
         replies.add_row()
-    notes.append(f"A first look, on {len(probes) - QUESTIONS} contexts. `plato-fiction evaluate` measures it properly.")
     return Group(replies, results_table(summarize(scores, "before"), _HEADLINE), *map(plain, notes))
-
-
-def _opens_briefly(session: Session) -> bool:
-    return sum(count_words(turn["text"]) for turn in session["turns"][:HELD_OUT_TURNS]) <= CONTEXT_WORDS
