@@ -2,53 +2,32 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self, cast
+from typing import Self
 
 from ..errors import InputError
 from ..runs.folder import RunFolder
-from ..runs.layout import HELD_OUT, RECORD
-from ..sessions import Session
-from ..support.files import read_json, read_rows
+from ..runs.recipe import Recipe
 from .books import Books
 
 
 @dataclass(frozen=True)
 class Run:
-    folder: Path
-    base: str | None
+    folder: RunFolder
+    recipe: Recipe
     language: str
-    topic: str | None
-    fiction: list[str]
-    encoding: str | None
-    text_column: str | None
 
     @classmethod
     def find(cls, model: str | Path) -> Self | None:
-        folder = RunFolder.of(model).path
-        if not (record := read_json(folder / RECORD)):
-            return None
-        try:
-            recipe = record.get("recipe") or {}
-            return cls(
-                folder,
-                base=record.get("base"),
-                language=(record.get("languages") or ["en"])[0],
-                topic=recipe.get("topic"),
-                fiction=recipe.get("fiction") or [],
-                encoding=recipe.get("encoding"),
-                text_column=(recipe.get("columns") or {}).get("text"),
-            )
-        except (AttributeError, LookupError, TypeError) as error:
-            raise InputError(f"{folder / RECORD} is damaged: {error}") from error
+        folder = RunFolder.of(model)
+        return cls(folder, folder.recipe(), [*record.languages, "en"][0]) if (record := folder.record()) else None
+
+    @property
+    def fiction(self) -> list[str]:
+        return [path for source in self.recipe.all_sources() if source.styles != ["dialogue"] for path in source.paths]
 
     def books(self) -> Books | None:
         """The training books, read as they were for training, unless there were none or they have moved."""
-        if not self.fiction:
-            return None
         try:
-            return Books.load(self.fiction, encoding=self.encoding, text_column=self.text_column)
+            return Books.load(self.fiction, encoding=self.recipe.encoding, text_column=self.recipe.columns.get("text"))
         except InputError:
             return None
-
-    def held_out(self) -> list[Session]:
-        return cast(list[Session], read_rows(self.folder / HELD_OUT))
