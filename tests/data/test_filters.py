@@ -49,6 +49,15 @@ def test_listed_words_drop_their_sessions():
 
 
 @pytest.mark.parametrize(
+    "line", ["damn  # mild oath", "damn# mild, oath", "くそ　＃ oath", "blast; damn", "くそ，畜生"]
+)
+def test_a_comment_or_a_second_word_does_not_hide_the_first(line):
+    corpus = write("a.jsonl", jsonl({"dialog": [text, "Yes."]} for text in ["Damn. くそ。", "A mild oath."]))
+    [session], _ = convert(corpus, style="dialogue", exclude=write("words.txt", line))
+    assert session["turns"][0]["text"] == "A mild oath."
+
+
+@pytest.mark.parametrize(
     ("name", "content"),
     [
         ("a.epub", epub(metadata="<dc:subject>Underage Sex</dc:subject>")),

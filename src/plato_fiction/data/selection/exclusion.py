@@ -19,14 +19,15 @@ def _tokens(text: str) -> list[str]:
 
 
 class WordList:
-    """Words and phrases, one a line. They match whole words, in any case. Lines that start with # are comments."""
+    """Words and phrases, one a line. They match whole words, in any case. A # starts a comment."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         try:
             lines = decode(Path(path).read_bytes())[0].splitlines()
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-        entries = (entry for line in lines if not line.lstrip().startswith("#") for entry in re.split("[,、\t]", line))
+        uncommented = (unicodedata.normalize("NFKC", line).partition("#")[0] for line in lines)
+        entries = (entry for line in uncommented for entry in re.split("[,;、\t]", line))
         self._phrases: dict[str, set[str]] = {}
         for tokens in filter(None, map(_tokens, entries)):
             self._phrases.setdefault(tokens[0], set()).add(f" {' '.join(tokens)} ")
