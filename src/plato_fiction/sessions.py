@@ -1,6 +1,7 @@
 """The session: the one type that every stage passes on."""
 
 from collections.abc import Iterable
+from itertools import takewhile
 from typing import Literal, NotRequired, TypedDict
 
 Style = Literal["narration", "speech", "dialogue"]
@@ -46,6 +47,12 @@ def make_turns(utterances: Iterable[tuple[str, str]]) -> list[Turn]:
         {"speaker": speaker, "role": roles.setdefault(speaker, len(roles)), "text": text}
         for speaker, text in utterances
     ]
+
+
+def split_prompt(utterances: Utterances) -> tuple[Utterances, Utterances]:
+    """The system turns that open a conversation, and the rest."""
+    prompt = list(takewhile(lambda utterance: utterance[0] == SYSTEM, utterances))
+    return prompt, utterances[len(prompt) :]
 
 
 def session_id(source: str, part: int, index: int) -> str:

@@ -107,6 +107,75 @@ def test_any_order_of_speakers_gets_roles_from_names():
     ]
 
 
+def layouts(speakers):
+    pairs = [(speaker, f"Line {n}.") for n, speaker in enumerate(speakers)]
+    yield "a.txt", "".join(f"{speaker}: {text}\n" for speaker, text in pairs)
+    yield "a.jsonl", jsonl([{"turns": pairs}])
+    for column in ("speaker", "role", "from"):
+        yield "a.jsonl", jsonl([{"messages": turns(column, "text", pairs)}])
+        yield "a.csv", f"{column},text\n" + "".join(f"{speaker},{text}\n" for speaker, text in pairs)
+
+
+@pytest.mark.parametrize(
+    ("labels", "speakers"),
+    [
+        *((f"Ken {name}",) * 2 for name in "Ai ai Bard Bing Model Bot Assistant System User Tool Human".split()),
+        ("Ai Bing",) * 2,
+        ("System User Tool Ai Ken",) * 2,
+        ("USER SYSTEM USER SYSTEM",) * 2,
+        ("user assistant Bard",) * 2,
+        ("user model", "user assistant"),
+        ("System Human AI", "system user assistant"),
+        ("User Ann Assistant", "user Ann assistant"),
+        ("human function_call observation gpt", "user system system assistant"),
+        ("システム ユーザー AI", "system user assistant"),
+        ("アイ システム",) * 2,
+    ],
+)
+def test_a_label_is_a_chat_role_only_in_a_chat(labels, speakers):
+    for name, content in layouts(labels.split()):
+        assert [speaker for speaker, _ in read(name, content)[0]] == speakers.split(), content
+
+
+def test_the_layout_can_show_a_chat_role():
+    pairs = [("Ann", HI), ("bot", REPLY)]
+    assert read("a.jsonl", jsonl([turns("from", "value", pairs)])) == [[("Ann", HI), ("assistant", REPLY)]]
+    assert read("a.jsonl", jsonl([turns("author", "text", pairs)])) == [pairs]
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"system_message": "Be kind.", "messages": turns("role", "content", CHAT)},
+        {"System Message": "Be kind.", "prompt": HI, "response": REPLY},
+        {"システムプロンプト": "Be kind.", "system": "", "prompt": HI, "response": REPLY},
+        {"systemInstruction": {"parts": [{"text": "Be kind."}]}, "messages": turns("role", "content", CHAT)},
+        {"system_prompt": "Be kind.", "messages": turns("role", "content", [("system", "Be kind."), *CHAT])},
+        [{"system_message": "Be kind.", **turn} for turn in turns("role", "content", CHAT)],
+    ],
+)
+def test_a_system_prompt_is_kept_once(row):
+    assert read("a.json", json.dumps(row)) == [[("system", "Be kind."), *CHAT]]
+
+
+def test_a_persona_does_not_give_way_to_a_prompt():
+    row = {"system": "Be kind.", "persona": ["I sail.", "I cook."], "prompt": HI, "response": REPLY}
+    assert read("a.jsonl", jsonl([row])) == [[("system", "Be kind."), ("system", "I sail.\nI cook."), *CHAT]]
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"context": turns("role", "content", CHAT[:1]), "response": REPLY},
+        {"history": turns("role", "content", CHAT[:1]), "response": REPLY},
+        {"history": [], "prompt": HI, "response": REPLY},
+        {"messages": turns("role", "content", CHAT), "prompt": HI, "response": REPLY},
+    ],
+)
+def test_a_response_beside_its_history_is_the_assistants(row):
+    assert read("a.jsonl", jsonl([row])) == [CHAT]
+
+
 def test_conversations_stay_whole_unless_cut_and_keep_their_prompt():
     row = jsonl([{"system": "Be kind.", "dialog": [f"Turn {n}" for n in range(20)]}])
     assert [len(talk) for talk in read("a.jsonl", row)] == [21]

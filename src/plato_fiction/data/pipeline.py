@@ -16,6 +16,7 @@ from itertools import chain
 
 from ..errors import InputError, check_count
 from ..sessions import Session
+from .dialogue.folding import fold_rows
 from .documents.from_files import read_input
 from .documents.kinds import Document
 from .documents.to_sessions import Result, convert_documents
@@ -26,6 +27,8 @@ from .selection.duplicates import Seen
 from .selection.exclusion import WordList
 
 _BATCH_SIZE = 1 << 18
+#: A stream must start before its end has been read, so its conversations are folded this many rows at a time.
+_STREAMED_ROWS = 50_000
 
 
 class Conversion:
@@ -63,16 +66,19 @@ class Conversion:
         if not any(report.sessions for report in self.reports.values()):
             raise InputError(explain_nothing(self.reports.values()))
 
+    def _documents(self) -> Iterator[Document]:
+        for given in self.inputs:
+            yield from read_input(given, self.options, streaming=self.streaming)
+            self.inputs_read += 1
+
     def _batches(self) -> Iterator[list[Document]]:
         batch, size = [], 0
-        for given in self.inputs:
-            for document in read_input(given, self.options, streaming=self.streaming):
-                batch.append(document)
-                size += document.size + 200
-                if size >= _BATCH_SIZE:
-                    yield batch
-                    batch, size = [], 0
-            self.inputs_read += 1
+        for document in fold_rows(self._documents(), _STREAMED_ROWS if self.streaming else None):
+            batch.append(document)
+            size += document.size + 200
+            if size >= _BATCH_SIZE:
+                yield batch
+                batch, size = [], 0
         yield batch
 
     def _results(self) -> Iterator[list[Result]]:
@@ -111,6 +117,7 @@ class Conversion:
             self.reports[result.file] = FileReport(result.file)
         report = self.reports[result.file]
         report.size += result.size
+        report.folded += result.folded
         report.encoding = report.encoding or result.encoding
         if result.language and result.language not in report.languages:
             report.languages.append(result.language)

@@ -42,7 +42,11 @@ class Columns:
         *("conversation", "dialogue", "dialog", "session", "thread", "会話id", "対話id"),
     )
     order: Names = ("turnid", "turn", "turnindex", "turnidx", "utteranceid", "utteranceidx", "utteranceindex")
-    system: Names = ("system", "systemprompt", "persona", "personas", "personality")
+    system: Names = (
+        *("system", "systemprompt", "systemmessage", "systemmsg", "systeminstruction", "systeminstructions"),
+        *("systemtext", "systemcontent", "sysprompt", "sysmsg", "developermessage", "preamble"),
+        *("persona", "personas", "personality", "システムプロンプト", "システムメッセージ", "ペルソナ"),
+    )
     #: The names that the user gave, which must be found.
     given: Names = ()
 

@@ -27,9 +27,7 @@ def read_transcript(file: str, lines: Iterator[str], encoding: str) -> Iterator[
     else:
         raise InputError(f"not a dialogue corpus: its lines have no {END_OF_UTTERANCE} and no 'Name: text'")
     for number, turns in talks:
-        utterances = read_turns(turns, Columns())
-        size = sum(len(text) for _, text in utterances)
-        yield Conversation(file=file, row=number, encoding=encoding, utterances=utterances, size=size)
+        yield Conversation(file=file, row=number, encoding=encoding, utterances=read_turns(turns, Columns()))
 
 
 def _daily_dialog(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, list[Any]]]:

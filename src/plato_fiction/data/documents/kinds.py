@@ -1,6 +1,6 @@
 """The documents that files are cut into. Each can be converted by itself, in any process."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ...sessions import Session, Utterances
 
@@ -30,7 +30,14 @@ class Story(Document):
 
 @dataclass(kw_only=True)
 class Conversation(Document):
-    utterances: Utterances = field(default_factory=list)
+    utterances: Utterances
+
+    def __post_init__(self) -> None:
+        self.size = sum(len(text) for _, text in self.utterances)
+
+
+class Folded(Document):
+    """A row whose turns are all in the conversation of another."""
 
 
 @dataclass(kw_only=True)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from ...errors import InputError
-from ...sessions import SYSTEM, Session, Utterances, make_turns, session_id
+from ...sessions import SYSTEM, Session, Utterances, make_turns, session_id, split_prompt
 from ...text.sentences import split_long
 from ...text.words import detect_language
 from ..books import Book, read_book, read_story, strip_invisible
@@ -17,7 +17,7 @@ from ..narration import NARRATOR, narrate
 from ..options import Options
 from ..selection.duplicates import Sketch, session_key, sketch_book
 from ..speech import mine_speech
-from .kinds import BookFile, Conversation, Document, Skipped, Stored, Story
+from .kinds import BookFile, Conversation, Document, Folded, Skipped, Stored, Story
 
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
@@ -35,6 +35,7 @@ class Result:
     keys: list[int] = field(default_factory=list)
     sketch: Sketch | None = None
     skipped: str = ""
+    folded: bool = False
 
     @property
     def source(self) -> str:
@@ -60,6 +61,8 @@ def _convert(document: Document, result: Result, options: Options) -> None:
     match document:
         case Skipped():
             result.skipped = document.reason
+        case Folded():
+            result.folded = True
         case Stored():
             if _NOT_TEXT.search(json.dumps(document.session, ensure_ascii=False)):
                 raise InputError("holds half of a surrogate pair, which is not text")
@@ -79,8 +82,7 @@ def _convert_conversation(document: Conversation, result: Result, options: Optio
     if sum(speaker != SYSTEM for speaker, _ in utterances) < 2:
         raise InputError("fewer than two turns")
     result.language, result.size = detect_language(" ".join(texts)), sum(map(len, texts))
-    opening = next(at for at, (speaker, _) in enumerate(utterances) if speaker != SYSTEM)
-    prompt, said = utterances[:opening], utterances[opening:]
+    prompt, said = split_prompt(utterances)
     if options.max_words:
         said = _capped(said, options.max_words)
     part = document.row or 0

@@ -17,6 +17,8 @@ class FileReport:
     size: int = 0
     kept: int = 0
     sessions: int = 0
+    #: Rows that were parts of another row's conversation, and so gave no session of their own.
+    folded: int = 0
     #: Why the file was skipped, or where reading it stopped.
     skipped: str = ""
     #: For each reason, how many rows were skipped, followed by the numbers of the first few.
@@ -46,7 +48,8 @@ class FileReport:
         return faults
 
     def notes(self) -> list[str]:
-        return [*self.faults(), *(f"{count:,} {reason}" for reason, count in self.dropped.items())]
+        counts = {"folded into longer conversations": self.folded, **self.dropped}
+        return [*self.faults(), *(f"{count:,} {reason}" for reason, count in counts.items() if count)]
 
     def warning(self) -> str | None:
         """A line for the log, unless the file was read in full and gave sessions."""

@@ -1,6 +1,5 @@
 """Finding books and sessions that were seen before, whatever their punctuation, case and spacing."""
 
-import sqlite3
 import string
 from array import array
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ import xxhash
 from rensa import RMinHash
 
 from ...sessions import Session
+from ..files.scratch import scratch_database
 
 _PERMUTATIONS, _BAND = 96, 3
 #: A book is a duplicate when this share of its clauses is in one earlier book.
@@ -74,9 +74,7 @@ class Seen:
     """What has passed so far. It lives in a temporary file, so memory does not grow with the corpus."""
 
     def __init__(self) -> None:
-        self._db = sqlite3.connect("", check_same_thread=False)
-        self._db.executescript(
-            "PRAGMA journal_mode = OFF; PRAGMA cache_size = -8000;"
+        self._db = scratch_database(
             "CREATE TABLE keys (key INTEGER PRIMARY KEY);"
             "CREATE TABLE ids (id TEXT PRIMARY KEY, uses) WITHOUT ROWID;"
             "CREATE TABLE bands (key INTEGER PRIMARY KEY, book);"
