@@ -47,6 +47,9 @@ def convert(
     keep_duplicates: Annotated[
         bool, Option("--keep-duplicates", help="Keep repeated books and sessions.", rich_help_panel=_SELECTING)
     ] = False,
+    keep_slurs: Annotated[
+        bool, Option("--keep-slurs", help="Keep turns with a slur against a group.", rich_help_panel=_SELECTING)
+    ] = False,
     encoding: Annotated[
         str | None, Option(help="The encoding of text files.", show_default="detected", rich_help_panel=_READING)
     ] = None,

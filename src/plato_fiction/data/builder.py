@@ -141,6 +141,6 @@ def _log(reports: Iterable[FileReport]) -> None:
 @cache
 def _code_version() -> list[str]:
     here = Path(__file__).parent
-    files = [*sorted(here.rglob("*.py")), *sorted(here.parent.glob("text/*.py")), here.parent / "sessions.py"]
+    files = [*here.rglob("*.py"), *here.rglob("*.b64"), *here.parent.glob("text/*.py"), here.parent / "sessions.py"]
     libraries = ("chardet", "lxml", "markdown-it-py", "rensa", "sentencex")
-    return [*(xxhash.xxh3_64_hexdigest(file.read_bytes()) for file in files), *map(version, libraries)]
+    return [*(xxhash.xxh3_64_hexdigest(file.read_bytes()) for file in sorted(files)), *map(version, libraries)]

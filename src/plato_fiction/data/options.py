@@ -26,6 +26,7 @@ class Options:
         exclude: A file of words or phrases, one a line. Sessions that contain one are dropped.
         encoding: The encoding of text files, where it cannot be detected.
         keep_duplicates: Keep repeated books and sessions.
+        keep_slurs: Keep the turns that hold a slur against a group.
         text_column: The column that holds a story or an utterance, if its name is unusual.
         speaker_column: Likewise for the speaker of an utterance.
         turns_column: Likewise for a conversation's list of turns.
@@ -41,6 +42,7 @@ class Options:
     exclude: str | os.PathLike[str] | None = None
     encoding: str | None = None
     keep_duplicates: bool = False
+    keep_slurs: bool = False
     text_column: str | None = None
     speaker_column: str | None = None
     turns_column: str | None = None

@@ -103,6 +103,7 @@ class Conversion:
                 if result.skipped:
                     report.skip(result.skipped, result.row)
                     continue
+                report.drop("turns with slurs", result.turns_with_slurs)
                 for at, session in enumerate(result.sessions):
                     if self._excluded and self._excluded.found_in(session):
                         report.drop("with excluded words")

@@ -16,6 +16,7 @@ from ..files.decoding import with_newlines
 from ..narration import NARRATOR, narrate
 from ..options import Options
 from ..selection.duplicates import Sketch, session_key, sketch_book
+from ..selection.slurs import without_slurs
 from ..speech import mine_speech
 from .kinds import BookFile, Conversation, Document, Folded, Skipped, Stored, Story
 
@@ -36,6 +37,7 @@ class Result:
     sketch: Sketch | None = None
     skipped: str = ""
     folded: bool = False
+    turns_with_slurs: int = 0
 
     @property
     def source(self) -> str:
@@ -51,6 +53,10 @@ def convert_documents(documents: list[Document], options: Options) -> list[Resul
             _convert(document, result, options)
         except InputError as error:
             result.skipped = str(error)
+        if not options.keep_slurs:
+            cut = [without_slurs(session) for session in result.sessions]
+            result.sessions = [session for sessions, _ in cut for session in sessions]
+            result.turns_with_slurs = sum(count for _, count in cut)
         if not options.keep_duplicates:
             result.keys = [session_key(session) for session in result.sessions]
         results.append(result)

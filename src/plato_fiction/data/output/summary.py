@@ -23,7 +23,7 @@ class FileReport:
     skipped: str = ""
     #: For each reason, how many rows were skipped, followed by the numbers of the first few.
     skipped_rows: dict[str, list[int]] = field(default_factory=dict)
-    #: For each filter, how many sessions it dropped.
+    #: For each filter, how many sessions it dropped, or turns if its name says "turns".
     dropped: dict[str, int] = field(default_factory=dict)
 
     def skip(self, reason: str, row: int | None) -> None:
@@ -36,8 +36,9 @@ class FileReport:
         count, *rows = self.skipped_rows.get(reason, [0])
         self.skipped_rows[reason] = [count + 1, *[*rows, row][:_EXAMPLES]]
 
-    def drop(self, reason: str) -> None:
-        self.dropped[reason] = self.dropped.get(reason, 0) + 1
+    def drop(self, reason: str, count: int = 1) -> None:
+        if count:
+            self.dropped[reason] = self.dropped.get(reason, 0) + count
 
     def faults(self) -> list[str]:
         """Why the file, or some of its rows, gave nothing."""

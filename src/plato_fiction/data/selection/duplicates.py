@@ -89,7 +89,7 @@ class Seen:
         return self._db.execute("INSERT OR IGNORE INTO keys VALUES (?)", (key,)).rowcount == 1
 
     def unique_id(self, identifier: str) -> str:
-        """Two files of stored sessions may use one id for different sessions."""
+        """The pieces of a session that was cut share its id, and so may the sessions of two stored files."""
         [(uses,)] = self._db.execute(
             "INSERT INTO ids VALUES (?, 1) ON CONFLICT (id) DO UPDATE SET uses = uses + 1 RETURNING uses", (identifier,)
         )
