@@ -10,12 +10,13 @@ Utterances = list[tuple[str, str]]
 
 #: The speaker of system prompts and personas. These are context, never targets.
 SYSTEM = "system"
-#: The speakers of chat logs. Where an assistant speaks, only its turns are targets.
+#: The other chat roles. Where an assistant speaks, only its turns are targets.
 USER, ASSISTANT = "user", "assistant"
 
 
 class Turn(TypedDict):
     speaker: str
+    #: The speaker's number, in order of first appearance.
     role: int
     text: str
 
@@ -26,10 +27,12 @@ class Session(TypedDict):
     style: Style
     language: str
     turns: list[Turn]
+    #: Free-form notes, such as where in the book it is from or who made it. Never trained on.
+    metadata: NotRequired[dict[str, str]]
 
 
 class Message(TypedDict):
-    """A chat message as transformers knows it. `name` tells the users of a group chat apart."""
+    """A chat message as transformers knows it. `role` is a chat role, and `name` tells several users apart."""
 
     role: str
     content: str

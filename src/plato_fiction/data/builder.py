@@ -20,9 +20,10 @@ from datasets.exceptions import DatasetGenerationError
 from ..errors import InputError
 from ..sessions import Style
 from ..support.files import read_rows, staged, write_rows
+from .documents.from_files import holds_metadata
 from .files.finding import Paths, find_inputs
 from .options import Options
-from .output.arrow import SESSIONS, to_tables
+from .output.arrow import SESSIONS, to_tables, with_metadata
 from .output.summary import FileReport
 from .pipeline import Conversion
 
@@ -101,11 +102,13 @@ class PlatoFiction(datasets.ArrowBasedBuilder):
     def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
         # Each split is one shard: a shard that was read by itself could not know another's duplicates.
         streaming = isinstance(dl_manager, datasets.StreamingDownloadManager)
+        if any(holds_metadata(inputs, self.options, streaming=streaming) for inputs in self.inputs.values()):
+            self.info.features = datasets.Features.from_arrow_schema(with_metadata(SESSIONS))
         return [datasets.SplitGenerator(split, {"split": split, "streaming": streaming}) for split in self.inputs]
 
     def _generate_tables(self, split: str, streaming: bool) -> Iterator[tuple[Key, pa.Table]]:
         conversion = Conversion(self.inputs[split], self.options, num_proc=self.num_proc, streaming=streaming)
-        for number, table in enumerate(to_tables(conversion, SESSIONS)):
+        for number, table in enumerate(to_tables(conversion, self.info.features.arrow_schema)):
             yield Key(0, number), table
         if streaming:
             _log(conversion.reports.values())

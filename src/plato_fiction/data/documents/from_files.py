@@ -5,6 +5,7 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -15,13 +16,14 @@ from ..files import archives, remote, tables
 from ..files.finding import Input, printable, reading_order
 from ..options import Options
 from .from_tables import column_names, read_rows
-from .kinds import BookFile, Document, Skipped
+from .kinds import BookFile, Document, Skipped, Stored, Story
 
 _PAPERWORK = re.compile(
     r"(?:(?:data)?licen[cs]e|readme|copying|changelog)(?:[._-](?:mit|apache|cc|en|ja))?(?:\.(?:txt|md|html?))?"
     r"|(?:dataset_infos?|dataset_dict)\.json",
     re.IGNORECASE,
 )
+_GLANCE = 1000
 
 
 def read_input(given: Input, options: Options, *, streaming: bool = False) -> Iterator[Document]:
@@ -31,12 +33,29 @@ def read_input(given: Input, options: Options, *, streaming: bool = False) -> It
         return
     try:
         _check_name(PurePosixPath(given.name).name)
-        if "://" not in given.location and not Path(given.location).is_file():
+        if not given.is_remote and not Path(given.location).is_file():
             raise InputError("not a regular file")
         with archives.reading(), given.open() as file:
             yield from _read_file(given.name, file, options, archives.Allowance(archives.size_of(file)))
     except InputError as error:
         yield Skipped(file=given.name, reason=str(error))
+
+
+def holds_metadata(inputs: list[Input], options: Options, *, streaming: bool = False) -> bool:
+    """Whether any stored session has metadata. A table's columns must be known before its first row is written."""
+    # Read as narration, a corpus of conversations is given up at its first rows, as one of stories is below.
+    options, glanced = Options(encoding=options.encoding), False
+    for given in inputs:
+        glance = streaming and given.is_remote  # a stream must not be downloaded before it starts
+        if PurePosixPath(given.name.lower().removesuffix(".gz")).suffix in books.SUFFIXES or (glance and glanced):
+            continue
+        glanced |= glance
+        for document in islice(read_input(given, options, streaming=streaming), _GLANCE if glance else None):
+            if isinstance(document, Stored) and "metadata" in document.session:
+                return True
+            if isinstance(document, Story) and document.file == given.name:
+                break
+    return False
 
 
 def _read_dataset(given: Input, options: Options, streaming: bool) -> Iterator[Document]:

@@ -1,6 +1,8 @@
 """Telling what a table's rows are: stored sessions, stories or conversations."""
 
+import json
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from typing import Any, get_args
 
@@ -63,10 +65,10 @@ def _read_row(file: str, number: int, row: Any, column: str | None) -> Document:
     try:
         if isinstance(row, BadRow):
             raise InputError(row.reason)
-        check_tags(row_tags(row))
         if column is None:
             session = _session(row)
             return Stored(file=file, row=number, session=session, size=sum(len(t["text"]) for t in session["turns"]))
+        check_tags(row_tags(row))
         text = row.get(column) if isinstance(row, dict) else row
         if isinstance(text, list) and all(isinstance(paragraph, str) for paragraph in text):
             text = "\n\n".join(text)
@@ -82,14 +84,26 @@ def _session(row: Any) -> Session:
         case {"id": str(), "source": str(), "style": style, "language": str(), "turns": [_, *_] as turns} if (
             style in get_args(Style) and all(map(_is_turn, turns))
         ):
-            return {
-                "id": row["id"],
-                "source": row["source"],
-                "style": style,
-                "language": row["language"],
-                "turns": [{"speaker": turn["speaker"], "role": turn["role"], "text": turn["text"]} for turn in turns],
-            }
+            metadata = _mapping(row.get("metadata"))
+            check_tags(row_tags({**row, "metadata": metadata}))
+            session: Any = {name: row[name] for name in ("id", "source", "style", "language")}
+            session["turns"] = [{name: turn[name] for name in ("speaker", "role", "text")} for turn in turns]
+            if notes := {name: _as_text(value) for name, value in metadata.items() if value is not None}:
+                session["metadata"] = notes
+            return session
     raise InputError("not a session, as the other rows are")
+
+
+def _mapping(metadata: Any) -> dict[str, Any]:
+    """Parquet gives a mapping as JSON, or as a list of pairs."""
+    with suppress(TypeError, ValueError, RecursionError):
+        pairs = json.loads(metadata) if isinstance(metadata, str) else metadata
+        return {str(name): value for name, value in dict(pairs).items()}
+    return {"metadata": metadata or None}
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _is_turn(turn: Any) -> bool:

@@ -25,14 +25,18 @@ class Input:
     location: str
     on_hub: bool = False
 
+    @property
+    def is_remote(self) -> bool:
+        return self.on_hub or "://" in self.location
+
     def open(self) -> IO[bytes]:
-        return remote.open_url(self.location) if "://" in self.location else Path(self.location).open("rb")
+        return remote.open_url(self.location) if self.is_remote else Path(self.location).open("rb")
 
     def version(self) -> str:
         """A string that changes when the content does."""
         if self.on_hub:
             return remote.dataset_version(self.location)
-        if "://" in self.location:
+        if self.is_remote:
             return remote.url_version(self.location)
         digest = xxhash.xxh3_128()
         try:

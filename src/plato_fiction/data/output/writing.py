@@ -8,6 +8,7 @@ from typing import Any, Literal
 from ...errors import InputError
 from ...sessions import ASSISTANT, SYSTEM, USER, Message, Session, to_messages
 from ...support.files import staged, write_rows
+from ..documents.from_files import holds_metadata
 from ..pipeline import Conversion
 
 Format = Literal["sessions", "messages"]
@@ -27,7 +28,7 @@ def export(conversion: Conversion, out: Path, *, format: Format = "sessions", ov
     try:
         with staged(out) as scratch:
             if suffix == ".parquet":
-                _write_parquet(rows, scratch, format)
+                _write_parquet(rows, scratch, format, metadata=holds_metadata(conversion.inputs, conversion.options))
             else:
                 write_rows(scratch, rows)
             _check_free(out, overwrite)  # another job may have finished first
@@ -40,12 +41,13 @@ def _check_free(out: Path, overwrite: bool) -> None:
         raise InputError(f"{out} already exists; add --overwrite to replace it")
 
 
-def _write_parquet(rows: Iterable[Mapping[str, Any]], path: Path, format: Format) -> None:
+def _write_parquet(rows: Iterable[Mapping[str, Any]], path: Path, format: Format, *, metadata: bool) -> None:
     import pyarrow.parquet as pq
 
-    from .arrow import MESSAGES, SESSIONS, to_tables
+    from .arrow import MESSAGES, SESSIONS, to_tables, with_metadata
 
     schema = MESSAGES if format == "messages" else SESSIONS
+    schema = with_metadata(schema) if metadata else schema
     with pq.ParquetWriter(path, schema) as writer:
         for table in to_tables(rows, schema):
             writer.write_table(table)
