@@ -17,11 +17,13 @@ class FileReport:
     size: int = 0
     kept: int = 0
     sessions: int = 0
+    #: Rows that were parts of another row's conversation, and so gave no session of their own.
+    folded: int = 0
     #: Why the file was skipped, or where reading it stopped.
     skipped: str = ""
     #: For each reason, how many rows were skipped, followed by the numbers of the first few.
     skipped_rows: dict[str, list[int]] = field(default_factory=dict)
-    #: For each filter, how many sessions it dropped.
+    #: For each filter, how many sessions it dropped, or turns if its name says "turns".
     dropped: dict[str, int] = field(default_factory=dict)
 
     def skip(self, reason: str, row: int | None) -> None:
@@ -34,8 +36,9 @@ class FileReport:
         count, *rows = self.skipped_rows.get(reason, [0])
         self.skipped_rows[reason] = [count + 1, *[*rows, row][:_EXAMPLES]]
 
-    def drop(self, reason: str) -> None:
-        self.dropped[reason] = self.dropped.get(reason, 0) + 1
+    def drop(self, reason: str, count: int = 1) -> None:
+        if count:
+            self.dropped[reason] = self.dropped.get(reason, 0) + count
 
     def faults(self) -> list[str]:
         """Why the file, or some of its rows, gave nothing."""
@@ -46,7 +49,8 @@ class FileReport:
         return faults
 
     def notes(self) -> list[str]:
-        return [*self.faults(), *(f"{count:,} {reason}" for reason, count in self.dropped.items())]
+        counts = {"folded into longer conversations": self.folded, **self.dropped}
+        return [*self.faults(), *(f"{count:,} {reason}" for reason, count in counts.items() if count)]
 
     def warning(self) -> str | None:
         """A line for the log, unless the file was read in full and gave sessions."""
