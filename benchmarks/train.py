@@ -25,8 +25,8 @@ from transformers import AutoModelForCausalLM, PrinterCallback, TrainerCallback,
 
 from plato_fiction import PlatoKTrainer, Recipe, load_model, load_sessions
 from plato_fiction.support.hardware import best_device, can_compile, has_fast_bf16
-from plato_fiction.training.defaults import training_arguments
-from plato_fiction.training.fast.compiling import keep_freed_memory
+from plato_fiction.training.defaults import default_arguments
+from plato_fiction.training.fast.cpu import keep_freed_memory
 
 GPU = best_device().type == "cuda"
 BF16 = has_fast_bf16(best_device())
@@ -88,7 +88,7 @@ def measure(trainer, samples):
 def run_ours(options, mode, folder):
     sessions = [load_sessions(options.fiction, "narration"), load_sessions(options.dialogue, "dialogue")]
     model, tokenizer = load_model(options.base, context=mode.split("-")[1])
-    defaults = training_arguments(Recipe(lora=bool(lora_config(mode))), model.num_parameters(), best_device())
+    defaults = default_arguments(Recipe(lora=bool(lora_config(mode))), model.num_parameters(), best_device())
     batch = {name: defaults[name] for name in ("per_device_train_batch_size", "gradient_accumulation_steps")}
     args = TrainingArguments(folder, max_steps=options.steps, **batch, **shared_arguments())
     trainer = PlatoKTrainer(

@@ -1,6 +1,5 @@
 """What a run is made from: a model and sessions. Each is read once, when first asked for."""
 
-import logging
 from collections import Counter
 from dataclasses import dataclass
 from functools import cache
@@ -21,8 +20,6 @@ from ..sessions import Style
 from .batches.samples import Samples
 from .batches.sources import Source
 
-logger = logging.getLogger(__name__)
-
 
 @dataclass(frozen=True)
 class Corpus:
@@ -37,6 +34,8 @@ class Corpus:
 class Materials:
     def __init__(self, asked: Recipe) -> None:
         self._asked = asked
+        #: What the filters dropped.
+        self.notes: list[str] = []
         self._corpus: Corpus | None = None
         self._read, self._load = cache(self._read_afresh), cache(self._load_afresh)
 
@@ -103,7 +102,7 @@ class Materials:
         """The sessions, or why there are none, and about what share of the text they held before any was selected."""
         asked = self._asked
         options: dict[str, Any] = {f"{name}_column": column for name, column in asked.columns.items()}
-        options |= asked.model_dump(include={"exclude", "encoding"})
+        options |= asked.model_dump(include={"exclude", "encoding", "keep_slurs"})
         if style != "dialogue":
             selection = {"topic", "keep"} if asked.topic and asked.keep < 1 else set()
             options |= asked.model_dump(include={"min_words", "max_turns", *selection})
@@ -111,6 +110,8 @@ class Materials:
             sessions, reports = load_with_reports(paths, style, **options)
         except InputError as error:
             return error, 0
+        if dropped := sum((Counter(report.dropped) for report in reports), Counter()):
+            self.notes.append(f"Left out of the {style}: {', '.join(f'{n:,} {why}' for why, n in dropped.items())}")
         size, kept = sum(report.size for report in reports), sum(report.kept for report in reports)
         return sessions, kept / options.get("keep", 1) / max(size, 1)
 

@@ -62,6 +62,8 @@ def train(
         if earlier:
             earlier.check_can_continue(whole, inputs)
         if not is_finished:
+            for note in materials.notes if ranks.should_save else ():
+                print(note)
             trainer, losses = fit(whole, *materials.model(whole), corpus, run, inputs, resume=bool(earlier))
             save(trainer, whole, corpus, run, losses=losses, inputs=inputs)
     return run.path

@@ -61,6 +61,7 @@ class PackedRows(torch.utils.data.Dataset[Row]):
         return self._size + -self._size % self._multiple
 
     def __getitem__(self, row: int) -> Row:
+        row = range(len(self))[row]
         start, end = self._bounds[self._start + row :][:2] if row < self._size else (0, 0)
         return Row([self.samples[number] for number in self._numbers[start:end]], self.shared, self.samples.max_length)
 
