@@ -126,7 +126,7 @@ def _find_books(fiction: Sequence[str | Path], runs: Iterable[Run]) -> list[Book
     """The books that replies are measured against, then any others that a model could copy from."""
     given = tuple(map(str, fiction))
     by_books = {tuple(run.fiction): run for run in runs}
-    shelves = [Books.load(given)] if given else []
+    shelves: list[Books | None] = [Books.load(given)] if given else []
     shelves += [run.books() for paths, run in by_books.items() if not given or paths != given]
     return shelves or [None]
 

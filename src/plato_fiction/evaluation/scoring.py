@@ -46,7 +46,7 @@ class Scores:
         }
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class Scorer:
     """Scores any number of models on one topic and one shelf of books. A metric that needs what it lacks is absent."""
 
