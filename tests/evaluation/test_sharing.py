@@ -57,7 +57,7 @@ def answer_with(monkeypatch):
 
 
 def written(folder):
-    return "".join(path.read_text(encoding="utf-8") for path in folder.iterdir())
+    return "".join(path.read_text(encoding="utf-8") for path in folder.rglob("*") if path.is_file())
 
 
 @pytest.mark.parametrize("language", PASSAGES)

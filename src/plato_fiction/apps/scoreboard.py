@@ -57,7 +57,7 @@ def before_and_after(folder: str | Path) -> Group:
     If the judge cannot be loaded, its rows are left out.
     """
     run = Run.find(folder)
-    if run is None or not run.base:
+    if run is None or not run.recipe.base:
         raise InputError(f"{folder} does not say which model it was tuned from")
     if (language := run.language) not in ENCODERS:
         return Group(plain("It is not compared with its base, because the metrics work only in English and Japanese."))
@@ -67,13 +67,13 @@ def before_and_after(folder: str | Path) -> Group:
     except InputError:
         judge = None
         notes.append("The judge model could not be loaded, so trigger rate and coherence are left out.")
-    contexts = write_openers(run.topic, language)[:CONTEXTS]
+    contexts = write_openers(run.recipe.topic, language)[:CONTEXTS]
     probes = build_probes(contexts, language=language)
     quiz = [probe for probe in probes if probe["kind"] == "quiz"]
     probes = probes[:CONTEXTS] + quiz[:: len(quiz) // QUESTIONS]
 
-    scorer = Scorer(judge=judge, topic=run.topic, books=run.books())
-    models = {"before": run.base, "after": str(folder)}
+    scorer = Scorer(judge=judge, topic=run.recipe.topic, books=run.books())
+    models = {"before": run.recipe.base, "after": str(folder)}
     scores = {name: scorer.score(collect_replies(model, probes)) for name, model in models.items()}
 
     replies = Table.grid(Column(), Column(overflow="fold"), padding=(0, 2))

@@ -38,7 +38,7 @@ def evaluate(
 
     from ..apps.scoreboard import plain, results_table
     from ..evaluation import evaluate_models
-    from ..evaluation.results import REPORT
+    from ..runs.layout import REPORT
 
     console, errors = Console(), Console(stderr=True)
     results = evaluate_models(

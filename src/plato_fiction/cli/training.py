@@ -113,7 +113,7 @@ def train(
     if compare:
         from rich.console import Console
 
-        from ..evaluation import before_and_after
+        from ..apps.scoreboard import before_and_after
 
         gc.collect()  # The trainer refers to itself, and would keep its weights and optimiser in memory.
         with (console := Console()).status("Comparing it with the untuned base"):

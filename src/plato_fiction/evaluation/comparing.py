@@ -6,8 +6,9 @@ from functools import partial
 from pathlib import Path
 
 from ..errors import InputError, check_count
-from ..runs.layout import EVALUATION
-from ..support.files import Json, json_document, staged, write_rows
+from ..runs.layout import EVALUATION_FILES, REPLIES, REPORT, RESULTS
+from ..runs.ownership import OwnedFolder
+from ..support.files import Json, json_document, write_rows
 from .books import Books
 from .judges import ENCODERS, EncoderJudge, Judge
 from .openers import write_openers
@@ -15,7 +16,7 @@ from .probe_files import read_contexts, read_quiz
 from .probes import build_probes, language_of_texts
 from .replies import collect_replies
 from .report import render_report
-from .results import FORMAT, REPLIES, REPORT, RESULTS, as_json, check_free, reply_rows, summarize
+from .results import FORMAT, as_json, check_free, reply_rows, summarize
 from .runs import Run
 from .scoring import Scorer, Scores
 from .sharing import public_name, public_names, withhold_copies
@@ -60,7 +61,7 @@ def evaluate_models(
     runs = {name: run for name in names if (run := Run.find(name))}
     first = next(iter(runs.values()), None)
     notes: list[str] = []
-    topic = topic or (first.topic if first else None)
+    topic = topic or (first.recipe.topic if first else None)
     if not topic:
         notes.append("No topic was given, so the trigger rates are not measured.")
     language = language_of_texts(context[-1]["content"] for context in given) if given else _language(first, topic)
@@ -93,8 +94,9 @@ def evaluate_models(
         "notes": notes,
         "models": summarize(labelled, baseline),
     }
-    check_free(out, overwrite=overwrite)  # Another job may have finished here meanwhile.
-    _write(out, results, withhold_copies(reply_rows(labelled), [each for each in (books, *other_books) if each]))
+    _write(
+        out, results, withhold_copies(reply_rows(labelled), [each for each in (books, *other_books) if each]), overwrite
+    )
     if system is None:  # A model's card shows how it behaves unprompted.
         for name, run in runs.items():
             _save_for_card(run, topic, {"base": scores.get(bases.get(name, "")), "tuned": scores[name]})
@@ -118,7 +120,7 @@ def _check_request(names: list[str], topic: str | None, counts: Mapping[str, int
 
 def _language(run: Run | None, topic: str | None) -> str:
     if run and run.language not in ENCODERS:
-        raise InputError(f"{run.folder} was tuned in neither English nor Japanese; give --contexts in one of them")
+        raise InputError(f"{run.folder.path} was tuned in neither English nor Japanese; give --contexts in one of them")
     return run.language if run else language_of_texts([topic or ""])
 
 
@@ -135,13 +137,13 @@ def _add_bases(names: list[str], runs: Mapping[str, Run], notes: list[str], *, a
     """Append to `names` the untuned models that it lacks, and return the one for each run."""
     bases, left_out = {}, []
     for name, run in runs.items():
-        if run.base is None:
+        if run.recipe.base is None:
             continue
-        listed = next((other for other in names if Path(other).resolve() == Path(run.base).resolve()), None)
+        listed = next((other for other in names if Path(other).resolve() == Path(run.recipe.base).resolve()), None)
         if listed is None and add:
             try:
-                _check_model(run.base)
-                names.append(listed := run.base)
+                _check_model(run.recipe.base)
+                names.append(listed := run.recipe.base)
             except InputError as error:
                 logger.warning("%s", error)  # It can name any folder, so it stays out of the notes.
                 left_out.append(name)
@@ -151,12 +153,13 @@ def _add_bases(names: list[str], runs: Mapping[str, Run], notes: list[str], *, a
     return bases
 
 
-def _write(out: Path, results: Json, rows: list[Json]) -> None:
-    # The last to be put in place is results.json, so a folder that has it is whole.
-    with staged(out / RESULTS) as summary, staged(out / REPLIES) as replies, staged(out / REPORT) as report:
-        summary.write_bytes(json_document(results))
-        write_rows(replies, rows)
-        report.write_text(render_report(results, rows), encoding="utf-8")
+def _write(out: Path, results: Json, rows: list[Json], overwrite: bool) -> None:
+    with (folder := OwnedFolder(out)).claimed(wait=10):
+        check_free(out, overwrite=overwrite)  # Another job may have finished here meanwhile.
+        with folder.replacing(EVALUATION_FILES.__contains__, last=RESULTS) as area:
+            (area / RESULTS).write_bytes(json_document(results))
+            write_rows(area / REPLIES, rows)
+            (area / REPORT).write_text(render_report(results, rows), encoding="utf-8")
 
 
 def _save_for_card(run: Run, topic: str | None, scores: Mapping[str, Scores | None]) -> None:
@@ -167,10 +170,9 @@ def _save_for_card(run: Run, topic: str | None, scores: Mapping[str, Scores | No
         "models": [{"name": name, "metrics": as_json(own.estimates())} for name, own in found.items()],
     }
     try:
-        with staged(run.folder / EVALUATION) as path:
-            path.write_bytes(json_document(card))
-    except OSError as error:
-        logger.warning("The results could not be saved in %s for its model card: %s", run.folder, error.strerror)
+        run.folder.offer_evaluation(card)
+    except (OSError, InputError) as error:
+        logger.warning("The results could not be saved in %s for its model card: %s", run.folder.path, error)
 
 
 def _check_model(name: str) -> None:

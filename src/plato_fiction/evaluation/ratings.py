@@ -9,10 +9,11 @@ from itertools import combinations
 from pathlib import Path
 
 from ..errors import InputError
+from ..runs.layout import RATINGS
 from ..sessions import Message
 from ..support.files import Json, json_line, read_rows
 from .estimates import LEVEL, Measure, outcomes
-from .results import FORMAT, RATINGS, as_json, check_format
+from .results import FORMAT, as_json, check_format
 
 _FIELDS = {"rater", "id", "sample", "models", "coherence", "winner"}
 

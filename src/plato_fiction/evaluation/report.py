@@ -7,11 +7,12 @@ from pathlib import Path
 
 import jinja2
 
-from ..support.files import Json, staged
+from ..runs.layout import REPORT
+from ..runs.ownership import OwnedFolder
+from ..support.files import Json
 from .estimates import Estimate, Range
 from .metrics import METRICS
 from .ratings import read_ratings, summarize_ratings
-from .results import REPORT
 from .sharing import public_name, public_names, public_note
 
 #: Contexts of each kind whose replies are shown. The rest are in replies.jsonl.
@@ -34,8 +35,10 @@ def render_report(results: Json, rows: Sequence[Json], ratings: Sequence[Json] =
 
 
 def refresh_report(folder: Path, results: Json, rows: Sequence[Json]) -> None:
-    with staged(folder / REPORT) as report:
-        report.write_text(render_report(results, rows, read_ratings(folder)), encoding="utf-8")
+    """Add the latest ratings, unless someone has edited the report. Other raters may be doing the same."""
+    owner = OwnedFolder(folder)
+    with owner.claimed(wait=10), owner.replacing(optional=lambda _: True) as area:
+        (area / REPORT).write_text(render_report(results, rows, read_ratings(folder)), encoding="utf-8")
 
 
 @cache

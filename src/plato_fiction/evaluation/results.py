@@ -5,6 +5,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ..errors import InputError
+from ..runs.layout import EVALUATION_FILES, RATINGS, REPLIES, RESULTS
+from ..runs.ownership import OwnedFolder
 from ..support.files import Json, read_json, read_rows
 from .estimates import Estimate
 from .metrics import METRICS
@@ -12,7 +14,6 @@ from .scoring import Scores
 from .sharing import withhold_copies
 
 FORMAT = 1
-RESULTS, REPLIES, REPORT, RATINGS = "results.json", "replies.jsonl", "report.html", "ratings.jsonl"
 
 
 def summarize(scores: Mapping[str, Scores], baseline: str) -> list[Json]:
@@ -44,11 +45,10 @@ def reply_rows(scores: Mapping[str, Scores]) -> list[Json]:
 
 
 def check_free(out: Path, *, overwrite: bool) -> None:
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file; --out takes a folder")
     if (out / RATINGS).exists():
         raise InputError(f"{out} holds ratings of its replies, which new replies would void; choose another --out")
-    if not overwrite and any((out / name).exists() for name in (RESULTS, REPLIES, REPORT)):
+    OwnedFolder(out).check_not_users(EVALUATION_FILES)
+    if not overwrite and any((out / name).exists() for name in EVALUATION_FILES):
         raise InputError(f"{out} already holds results; choose another --out, or pass --overwrite")
 
 

@@ -60,9 +60,9 @@ def card_to_publish(checkpoint: Checkpoint, base: Base, repo_id: str, adapter_ba
         return new
     if not _FRONT_MATTER.match(own):
         own = f"{new.removesuffix(_FRONT_MATTER.sub('', new))}\n{own}"
-    elif adapter_base and Path(str((card := ModelCard(own)).data.base_model)).is_absolute():  # as peft leaves it
-        card.data.tags = [tag for tag in card.data.tags or [] if card.data.base_model not in tag]
-        card.data.base_model = adapter_base
+    elif adapter_base and Path(local := str((card := ModelCard(own)).data.get("base_model"))).is_absolute():
+        card.data["tags"] = [tag for tag in card.data.get("tags", []) if local not in tag]  # as peft leaves them
+        card.data["base_model"] = adapter_base
         own = str(card)
     return own.replace(_LOCAL_NAME, _name_line(repo_id))
 

@@ -27,8 +27,7 @@ from .layout import (
     is_result_file,
     step_of,
 )
-from .migration import files_of_format_1
-from .ownership import OWN, Manifest, OwnedFolder
+from .ownership import OWN, OwnedFolder
 from .recipe import Recipe, read_settings
 from .record import Record
 from .seal import is_sealed
@@ -92,7 +91,7 @@ class RunFolder(OwnedFolder):
                 topics = (kept.get("topic"), self.recipe().topic)
                 if evaluation["replies"] < kept.get("replies", 0) or evaluation["topic"] not in topics:
                     return
-            with self.replacing(lambda _: False) as area:
+            with self.replacing() as area:
                 (area / EVALUATION).write_bytes(json_document(evaluation))
 
     def check_free(self, *, overwrite: bool) -> None:
@@ -178,8 +177,3 @@ class RunFolder(OwnedFolder):
         self.reload()
         old = set(self.steps_saved()[: -keep if keep else 0]) - {best}
         self.remove(lambda name: step_of(name) in old)
-
-    def unlisted_own_files(self, stored: Manifest | None) -> list[str]:
-        if stored is None:
-            return self.files(is_ours) if (is_ours := files_of_format_1(self.path)) else []
-        return self.files(is_progress_file, stored.writing) if stored.writing else []

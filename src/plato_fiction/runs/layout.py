@@ -1,4 +1,4 @@
-"""The names of the files in a run's folder."""
+"""The names of the files in the folders that `train`, `init` and `evaluate` write."""
 
 import re
 from pathlib import PurePosixPath
@@ -12,6 +12,8 @@ ADAPTER, BASE, CHECKPOINTS = "adapter", "base", "checkpoints"
 #: What the latest run began with, finished or not.
 STARTING_RECIPE, STARTING_INPUTS = f"{CHECKPOINTS}/{RECIPE}", f"{CHECKPOINTS}/inputs.json"
 TRAINER_STATE = "trainer_state.json"
+RESULTS, REPLIES, REPORT, RATINGS = "results.json", "replies.jsonl", "report.html", "ratings.jsonl"
+EVALUATION_FILES = (RESULTS, REPLIES, REPORT)
 
 ADAPTER_CONFIG = "adapter_config.json"
 ADAPTER_FILES = [ADAPTER_CONFIG, "adapter_model.safetensors"]

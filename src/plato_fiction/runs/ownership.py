@@ -15,6 +15,8 @@ from pydantic import BaseModel, Field
 
 from ..errors import InputError
 from ..support.files import digest, json_document, read_model, staged
+from .layout import is_progress_file
+from .migration import files_of_format_1
 
 #: Holds the manifest, the lock and files on their way in.
 OWN = ".plato-fiction"
@@ -22,11 +24,15 @@ OWN = ".plato-fiction"
 _NO_ROOM = re.compile("No space left|quota exceeded|File too large|iostream error|unexpected pos|failed writing file")
 
 
+def _never(name: str) -> bool:
+    return False
+
+
 class Manifest(BaseModel):
     format_version: int = Field(default=1, le=1)
     #: The hash of each file that we wrote, by its relative name. While one is being replaced, it has two.
     files: dict[str, list[str]] = {}
-    #: A subfolder that another library is writing for us.
+    #: A subfolder that Trainer is writing for us.
     writing: str | None = None
 
 
@@ -40,12 +46,13 @@ class OwnedFolder:
     @cached_property
     def manifest(self) -> Manifest:
         stored = read_model(self._manifest_path, Manifest)
-        unlisted = {name: [digest(self.path / name)] for name in self.unlisted_own_files(stored)}
-        return Manifest(files=(stored.files if stored else {}) | unlisted)
-
-    def unlisted_own_files(self, stored: Manifest | None) -> Iterable[str]:
-        """Files that are ours though the stored manifest, if there is one, does not list them."""
-        return []
+        if stored is None:
+            unlisted = self.files(is_ours) if (is_ours := files_of_format_1(self.path)) else []
+        else:
+            unlisted = self.files(is_progress_file, stored.writing) if stored.writing else []
+        return Manifest(
+            files=(stored.files if stored else {}) | {name: [digest(self.path / name)] for name in unlisted}
+        )
 
     def reload(self) -> None:
         vars(self).pop("manifest", None)
@@ -103,7 +110,7 @@ class OwnedFolder:
 
     @contextmanager
     def replacing(
-        self, outdated: Callable[[str], object], *, last: str = "", optional: Callable[[str], bool] = lambda _: False
+        self, outdated: Callable[[str], object] = _never, *, last: str = "", optional: Callable[[str], bool] = _never
     ) -> Iterator[Path]:
         """Yield a place to put files together. If that succeeds, they replace our `outdated` ones.
 

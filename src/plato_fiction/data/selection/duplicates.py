@@ -30,6 +30,11 @@ def _plain(text: str) -> bytes:
     return text.encode().lower()
 
 
+def clauses_of(text: str) -> list[bytes]:
+    """The letters of each clause, in lower case."""
+    return _plain(text).translate(_ONE_STOP, _NOT_STOPS).split(b".")
+
+
 def _key(data: bytes, seed: int = 0) -> int:
     return xxhash.xxh3_64_intdigest(data, seed) - 2**63  # SQLite's integers are signed
 
@@ -58,10 +63,7 @@ class Sketch:
 def sketch_book(chapters: list[list[str]]) -> Sketch | None:
     """A MinHash of the book's clauses; None if it has too few to judge by."""
     clauses = {
-        clause
-        for chapter in chapters
-        for clause in _plain(".".join(chapter)).translate(_ONE_STOP, _NOT_STOPS).split(b".")
-        if len(clause) >= _SHORTEST_CLAUSE
+        clause for chapter in chapters for clause in clauses_of(".".join(chapter)) if len(clause) >= _SHORTEST_CLAUSE
     }
     if len(clauses) < 20:
         return None

@@ -10,7 +10,7 @@ from datasets import Dataset
 from xxhash import xxh3_64_intdigest
 
 from ...sessions import SYSTEM, Session, part_of
-from .duplicates import _NOT_STOPS, _ONE_STOP, _plain
+from .duplicates import clauses_of
 
 #: Bytes of letters from which a turn, or a clause of one, is unlikely to be said twice by chance.
 _TELLING_TURN, _TELLING_CLAUSE = 24, 40
@@ -85,7 +85,7 @@ def _passages(session: Session) -> set[int]:
     found = []
     for turn in session["turns"]:
         if turn["speaker"] != SYSTEM:
-            pieces = _plain(turn["text"]).translate(_ONE_STOP, _NOT_STOPS).split(b".")
+            pieces = clauses_of(turn["text"])
             found += [piece for piece in pieces if len(piece) >= _TELLING_CLAUSE]
             if len(whole := b"".join(pieces)) >= _TELLING_TURN:
                 found.append(whole)
