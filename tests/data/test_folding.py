@@ -65,6 +65,10 @@ def test_each_branch_keeps_its_reply():
     assert texts_of("ab", "abc", "abd", "abde") == [list("abc"), list("abde")]
 
 
+def test_invisible_differences_do_not_count():
+    assert texts_of(["Hi\xa0there\u200b ", "b\ud800"], ["Hi there", "b", "c"]) == [["Hi there", "b", "c"]]
+
+
 def test_whole_repeats_are_duplicates():
     assert texts_of("ab", "abc", "ab", "abc") == [list("abc")]
     assert texts_of("ab", "abc", "ab", "abc", keep_duplicates=True) == [list("abc")] * 2

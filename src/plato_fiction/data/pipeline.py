@@ -16,7 +16,7 @@ from itertools import chain
 
 from ..errors import InputError, check_count
 from ..sessions import Session
-from .dialogue.folding import fold_rows
+from .documents.folding import fold_rows
 from .documents.from_files import read_input
 from .documents.kinds import Document
 from .documents.to_sessions import Result, convert_documents

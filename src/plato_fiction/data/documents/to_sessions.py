@@ -2,12 +2,13 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
 
 from ...errors import InputError
-from ...sessions import SYSTEM, Session, Utterances, make_turns, session_id, split_prompt
+from ...sessions import SYSTEM, Session, Style, Utterances, make_turns, session_id, split_prompt
 from ...text.sentences import split_long
 from ...text.words import detect_language
 from ..books import Book, read_book, read_story, strip_invisible
@@ -92,7 +93,9 @@ def _convert_conversation(document: Conversation, result: Result, options: Optio
     if options.max_words:
         said = _capped(said, options.max_words)
     part = document.row or 0
-    _add_sessions(result, document.file, ((part, prompt + run) for run in _runs(said, options.turn_limit)), options)
+    _add_sessions(
+        result, document.file, ((part, prompt + run) for run in _runs(said, options.turn_limit)), options.style
+    )
 
 
 def tidy(text: str) -> str:
@@ -106,7 +109,7 @@ def _convert_book(book: Book, result: Result, options: Options) -> None:
     result.encoding, result.language, result.size = book.encoding or result.encoding, book.language, book.size
     talks = _speech(book, options) if options.style == "speech" else _narration(book, options)
     runs = ((chapter + 1, run) for chapter, talk in talks for run in _runs(talk, options.turn_limit))
-    _add_sessions(result, result.source, runs, options)
+    _add_sessions(result, result.source, runs, options.style)
     if not result.sessions:
         raise InputError("no conversation was found in it" if options.style == "speech" else "no story text")
     if not options.keep_duplicates:
@@ -139,16 +142,8 @@ def _runs(utterances: Utterances, max_turns: int | None) -> Iterator[Utterances]
         start += size
 
 
-def _add_sessions(result: Result, source: str, runs: Iterable[tuple[int, Utterances]], options: Options) -> None:
-    counts: Counter[int] = Counter()
-    for part, run in runs:
-        result.sessions.append(
-            {
-                "id": session_id(source, part, counts[part]),
-                "source": source,
-                "style": options.style,
-                "language": result.language,
-                "turns": make_turns(run),
-            }
-        )
-        counts[part] += 1
+def _add_sessions(result: Result, source: str, runs: Iterable[tuple[int, Utterances]], style: Style) -> None:
+    for part, group in groupby(runs, key=itemgetter(0)):
+        for index, (_, run) in enumerate(group):
+            name, turns = session_id(source, part, index), make_turns(run)
+            result.sessions.append(Session(id=name, source=source, style=style, language=result.language, turns=turns))

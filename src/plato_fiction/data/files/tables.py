@@ -77,9 +77,13 @@ def _parse(text: str) -> Any:
         return BadRow("JSON with a number that is too long")
 
 
+def _json_lines(lines: Iterator[str]) -> Rows:
+    return ((number, _parse(line.rstrip())) for number, line in enumerate(lines, 1) if line.strip())
+
+
 def _json_rows(lines: Iterator[str], file: IO[bytes], encoding: str, columns: frozenset[str]) -> Rows:
     """Either suffix is used for both forms: a value on each line, or one value that holds the rows."""
-    rows = ((number, _parse(line.rstrip())) for number, line in enumerate(lines, 1) if line.strip())
+    rows = _json_lines(lines)
     head = list(islice(rows, 2))
     if len(head) == 1:
         yield from _rows_of(head[0][1], columns)
@@ -88,9 +92,7 @@ def _json_rows(lines: Iterator[str], file: IO[bytes], encoding: str, columns: fr
         document = _parse(decode(read_whole(file), encoding)[0])
         if isinstance(document, BadRow) and isinstance(head[1][1], dict):
             file.seek(0)  # only the first line was bad
-            yield from (
-                (at, _parse(line.rstrip())) for at, line in enumerate(_lines(file, encoding), 1) if line.strip()
-            )
+            yield from _json_lines(_lines(file, encoding))
         else:
             yield from _rows_of(document, columns)
     else:
@@ -124,7 +126,6 @@ def _delimited_rows(lines: Iterator[str], columns: frozenset[str]) -> Rows:
             if line.strip()
         ),
         key=lambda candidate: (*candidate[:2], head[candidate[2]].count(candidate[3])),
-        default=(0, ","),
     )
     quoted = separator != "\t" or _is_quoted(head)
     reader = csv.reader(

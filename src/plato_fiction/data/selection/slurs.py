@@ -27,7 +27,7 @@ _OTHER_WIDTH = re.compile("[Ａ-ｚｦ-ﾟ]+")
 @cache
 def _read_list() -> tuple[dict[bytes, re.Pattern[str]], re.Pattern[str]]:
     """The pattern that decides each spelling, and one that finds the Japanese spellings."""
-    patterns = {}
+    patterns: dict[bytes, re.Pattern[str]] = {}
     for line in base64.b64decode(Path(__file__).with_suffix(".b64").read_bytes()).decode().splitlines():
         spellings, _, sense = line.partition("\t")
         word = f"(?:{spellings.replace(' ', '|')})"

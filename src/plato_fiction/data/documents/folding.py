@@ -14,8 +14,9 @@ from itertools import chain, islice
 import xxhash
 
 from ...sessions import ASSISTANT, Utterances, split_prompt
-from ..documents.kinds import Conversation, Document, Folded
 from ..files.scratch import scratch_database
+from .kinds import Conversation, Document, Folded
+from .to_sessions import tidy
 
 # Windows are linked into chains by `next`. Each end of a chain knows its `far_end`, so that none closes into a ring.
 _SCHEMA = """
@@ -55,7 +56,7 @@ def fold_rows(documents: Iterator[Document], reach: int | None = None) -> Iterat
 
 
 def _parts(conversation: Conversation) -> tuple[Utterances, Utterances]:
-    return split_prompt([(speaker, text.strip()) for speaker, text in conversation.utterances if text.strip()])
+    return split_prompt([(speaker, tidied) for speaker, text in conversation.utterances if (tidied := tidy(text))])
 
 
 def _store(db: sqlite3.Connection, document: Document) -> None:
@@ -63,16 +64,12 @@ def _store(db: sqlite3.Connection, document: Document) -> None:
     prompt, said = _parts(document) if isinstance(document, Conversation) else ([], [])
     if said:
         # Names are left out, as each window deals them anew. But an assistant's reply must stay one.
-        seed = xxhash.xxh3_64_intdigest(_bytes(repr(prompt)))
-        path = [xxhash.xxh3_64_digest(_bytes(text), seed ^ (speaker == ASSISTANT)) for speaker, text in said]
+        seed = xxhash.xxh3_64_intdigest(repr(prompt).encode())
+        path = [xxhash.xxh3_64_digest(text.encode(), seed ^ (speaker == ASSISTANT)) for speaker, text in said]
         db.execute(
             "INSERT INTO rows (id, far_end, path, backwards, least_overlap) VALUES (?, ?, ?, ?, ?)",
-            (row, row, b"".join(path), b"".join(path[::-1]), 1 if len(_bytes(said[0][1])) >= _TELLING else 2),
+            (row, row, b"".join(path), b"".join(path[::-1]), 1 if len(said[0][1].encode()) >= _TELLING else 2),
         )
-
-
-def _bytes(text: str) -> bytes:
-    return text.encode(errors="surrogatepass")
 
 
 def _link_window(db: sqlite3.Connection, row: int, path: bytes, least_overlap: int) -> None:
