@@ -66,7 +66,7 @@ def test_each_branch_keeps_its_reply():
 
 
 def test_invisible_differences_do_not_count():
-    assert texts_of(["Hi\xa0there\u200b ", "b\ud800"], ["Hi there", "b", "c"]) == [["Hi there", "b", "c"]]
+    assert texts_of(["Hi\xa0there\u200b ", "b\0"], ["Hi there", "b", "c"]) == [["Hi there", "b", "c"]]
 
 
 def test_whole_repeats_are_duplicates():

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import pairwise
+from string import ascii_letters
 
 import sentencex
 
@@ -13,14 +14,15 @@ _CARRIES_ON = re.compile(r"[a-z,;:)\]”’」』）、]")
 _QUOTATIVE = re.compile(r"と(?!ころ|にかく|もかく|うとう|ても|つぜん)|って|など|なんて")
 # ...and it takes this for a decimal point.
 _STOP_BEFORE_DIGIT = re.compile(r"(?<=。)(?=[0-9a-z])")
-_TITLES = "Mr|Mrs|Ms|Mx|Messrs|Dr|Prof|Rev|Hon|Mme|Mlle|Capt|Col|Gen|Lt|Lieut|Maj|Sgt|Adm|Gov|Mt|Fr|Wm|Geo|Chas|Thos"
-#: An abbreviation that always leads up to another word,
-_LEADING = re.compile(rf"(?<![A-Za-z'’])(?:{_TITLES}|{_TITLES.upper()}|e\.g|i\.e|viz|vs|cf)[.．]_?\s*\Z")
-#: and one that may end a sentence: `St. John` and `J. Smith`, but `Baker St. He left`.
-_EITHER = re.compile(r"(?<![A-Za-z0-9'’Ａ-Ｚ])(?:[A-HJ-ZＡ-Ｚ]|MM|St|ST|[ap]\.m)[.．]_?\s*\Z")
+_TITLES = "Mr Mrs Ms Mx Messrs Dr Prof Rev Hon Mme Mlle Capt Col Gen Lt Lieut Maj Sgt Adm Gov Mt Fr Wm Geo Chas Thos"
+#: Abbreviations that always lead up to another word,
+_LEADING = frozenset(f"{_TITLES} {_TITLES.upper()} e.g i.e viz vs cf".split())
+#: and those that may end a sentence: `St. John` and `J. Smith`, but `Baker St. He left`.
+_EITHER = re.compile(r"(?:\w\.)*[A-HJ-ZＡ-Ｚ]|MM|St|ST|[ap]\.m")
 _OPENS_SENTENCE = re.compile(r"[“‘\"'「]|(?:I|He|She|It|We|You|They|Then?|There|That|This|But|And|So|An?|In)\b[^.]")
 #: `No. 5` and `３．５`.
-_NUMBERING = re.compile(r"(?:\b(?i:no|vol|ch|pp?)\. ?|\d．)\Z")
+_NUMBERING = re.compile(r"(?i:no|vol|ch|pp?)|[０-９]+")
+_LETTERS = ascii_letters + "0123456789.'’０１２３４５６７８９ＡＢＣＤＥＦＧＨＩＪＫＬＭＮＯＰＱＲＳＴＵＶＷＸＹＺ"
 _OPENS_QUOTE = re.compile(r"(?<![\w.,;!?])['‘](?!(?:em|[Tt]is|[Tt]was)\b)(?=[\w\"“])")
 _CLOSES_QUOTE = re.compile(r"(?<=\S)['’](?!\w)")
 #: From the strongest to none at all.
@@ -80,8 +82,14 @@ def _continues(last: str, piece: str) -> bool:
     return bool(_CARRIES_ON.match(piece) or ends_abbreviated(last, piece))
 
 
+def _before_stop(text: str) -> str:
+    """The last word, if a full stop follows it."""
+    tail = text[-12:].rstrip("_ \t\n\xa0\u3000")
+    return tail[len(tail[:-1].rstrip(_LETTERS)) : -1].lstrip(".'’") if tail.endswith((".", "．")) else ""
+
+
 def ends_in_title(text: str) -> bool:
-    return bool(_LEADING.search(text[-10:]))
+    return _before_stop(text) in _LEADING
 
 
 def ends_abbreviated(text: str, following: str) -> bool:
@@ -90,12 +98,10 @@ def ends_abbreviated(text: str, following: str) -> bool:
     >>> ends_abbreviated("Now, Mr.", "Holmes"), ends_abbreviated("It was Plan B.", "She knew.")
     (True, False)
     """
-    tail = text[-10:]
-    return bool(
-        ends_in_title(tail)
-        or (_EITHER.search(tail) and not _OPENS_SENTENCE.match(following))
-        or (following[:1].isdigit() and _NUMBERING.search(tail))
-    )
+    word = _before_stop(text)
+    if _EITHER.fullmatch(word):
+        return not _OPENS_SENTENCE.match(following)
+    return word in _LEADING or (following[:1].isdigit() and bool(_NUMBERING.fullmatch(word)))
 
 
 def _ends_quoted(piece: str, quoted: bool) -> bool:
