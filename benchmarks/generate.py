@@ -18,7 +18,7 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from plato_fiction import Chatbot
-from plato_fiction.inference.text import decode
+from plato_fiction.inference.text import decode, whole_sentences
 from plato_fiction.model import convert
 from plato_fiction.support.hardware import best_device, has_fast_bf16
 
@@ -64,7 +64,8 @@ def greedy_agrees(stock, bot, contexts, new_tokens):
     chats = [conversation(bot, tokens) for tokens in contexts]
     ours = bot.candidates([messages for messages, _ in chats], candidates=2, max_new_tokens=new_tokens, temperature=0)
     theirs = [decode(bot.tokenizer, generate(stock, ids, new_tokens, do_sample=False)[0]) for _, ids in chats]
-    return all(candidate.text == text for ranked, text in zip(ours, theirs, strict=True) for candidate in ranked)
+    cut = [whole_sentences(text) or text for text in theirs]  # As Chatbot cuts a reply that reaches the limit.
+    return all(candidate.text == text for ranked, text in zip(ours, cut, strict=True) for candidate in ranked)
 
 
 def compare(stock, bot, tokens, candidates, args):

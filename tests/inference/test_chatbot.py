@@ -8,10 +8,9 @@ from hypothesis import strategies as st
 from peft import LoraConfig, get_peft_model
 
 from plato_fiction import Chatbot, InputError
-from plato_fiction.inference import batching
-from plato_fiction.inference.sampling import Sampling
-from plato_fiction.inference.text import decode
-from plato_fiction.model.presets import train_tokenizer
+from plato_fiction.inference import batching, chatbot, view
+from plato_fiction.inference.prompts import make_prompt
+from plato_fiction.inference.sampling import Draft, Sampling
 
 CHATS = ["hi", "the ship sails at dawn " * 12, "tea ?", "海が見える。", "hi"]
 
@@ -85,24 +84,75 @@ def test_a_long_history_loses_its_oldest_turns_and_never_passes_the_last_positio
     assert replies[0] == replies[1] != replies[2]
 
 
+MESSAGES = st.builds(
+    lambda role, text, times: {"role": role, "content": text * times},
+    st.sampled_from(["user", "assistant"]),
+    st.sampled_from(["", "hi ", "the ship sails at dawn ", "海が見える。", " assistant", " " * 9 + "tea"]),
+    st.sampled_from([1, 3, 40, 3000]),
+)
+
+
+@given(chat=st.lists(MESSAGES, max_size=12), system=st.sampled_from([[], [{"role": "system", "content": "tea"}]]))
+def test_leaving_old_text_untokenised_changes_no_prompt(bot, chat, system):
+    whole = bot.encoder.encode_prompt(system + chat, max_length=256 - 16)
+    assert make_prompt(bot.encoder, system + chat, None, 16).tokens == whole
+
+
+@pytest.mark.parametrize(
+    "history",
+    [["the ship sails " * 10**5], ["海が見える。" * 10**5], ["hi"] * 10**4, [""] * 10**5],
+    ids=["long", "japanese", "many", "empty"],
+)
+def test_history_that_cannot_fit_is_not_tokenised(bot, history, monkeypatch):
+    read, tokenize = [], type(bot.tokenizer).__call__
+
+    def counting(self, texts, **options):
+        read.append(len(texts))
+        read.extend(map(len, texts))
+        return tokenize(self, texts, **options)
+
+    monkeypatch.setattr(type(bot.tokenizer), "__call__", counting)
+    bot.reply([{"role": "user", "content": text} for text in history], 2, 2)
+    with pytest.raises(InputError, match="system prompt is too long"):
+        bot.reply("hi", system="tea " * 10**5)
+    assert sum(read) < 100_000
+
+
+def test_a_long_system_prompt_takes_room_from_the_reply(bot, monkeypatch):
+    limits = []
+    monkeypatch.setattr(bot.encoder, "encode_prompt", lambda _, max_length: limits.append(max_length))
+    for system in (None, "海" * 155):
+        make_prompt(bot.encoder, "hi", system, 1000)
+    assert limits == [128, 206]
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_the_stream_adds_up_to_the_reply(bot, seed):
     pieces = list(bot.stream("hi", max_new_tokens=20, seed=seed))
-    assert len(pieces) > 1 and not any(piece.endswith("\ufffd") for piece in pieces)
-    assert "".join(pieces) == bot.reply("hi", 1, 20, seed=seed)
+    assert not any(piece.endswith("\ufffd") for piece in pieces)
+    assert "".join(pieces) == bot.reply("hi", 1, 20, seed=seed) != ""
 
 
-@pytest.fixture(scope="module", params=["byte-level", "sentencepiece"])
-def tokenizer(request):
-    return tiny.tokenizer() if request.param == "byte-level" else train_tokenizer(tiny.WORDS * 3, 300)
+@pytest.mark.parametrize(
+    ("first", "second", "third"),
+    [
+        ("We sail at dawn.", " Mr. Lee says so!", " Then we"),
+        ("夜明けに出る。", "「行くぞ！」と彼は言った。", "それから"),
+    ],
+)
+def test_only_a_reply_that_hits_the_limit_loses_its_last_words(bot, monkeypatch, first, second, third):
+    def recite(decoder, quantiles, *_):
+        for step in range(1, min(len(tokens) + 1, quantiles.shape[-1]) + 1):
+            yield [[Draft(tokens[:step], finished=step > len(tokens))]]
 
-
-@given(text=st.text("海が見鯨檣𩸽。a", min_size=1, max_size=8))
-def test_a_reply_cut_anywhere_holds_its_whole_characters(tokenizer, text):
-    tokens = tokenizer.encode(text, add_special_tokens=False)
-    starts = [decode(tokenizer, tokens[:end]) for end in range(len(tokens) + 1)]
-    assert all(text.startswith(start) for start in starts)
-    assert starts == sorted(starts, key=len) and starts[-1] == text
+    tokens = bot.tokenizer.encode(first + second + third)
+    monkeypatch.setattr(chatbot, "draw", recite)
+    for limit, text in [(len(tokens), first + second), (len(tokens) + 1, first + second + third)]:
+        [[candidate]] = bot.candidates(["hi"], max_new_tokens=limit)
+        assert (candidate.text, candidate.finished) == (text, limit > len(tokens))
+        pieces = list(bot.stream("hi", max_new_tokens=limit))
+        assert "".join(pieces) == text and len(pieces[0]) < len(first)
+    assert third.strip() not in list(bot.stream("hi", max_new_tokens=len(tokens) + 64))  # With room, nothing waits.
 
 
 def test_replies_follow_a_model_that_goes_on_training():
@@ -114,6 +164,30 @@ def test_replies_follow_a_model_that_goes_on_training():
     torch.optim.AdamW(model.parameters(), lr=0.1, fused=True).step()
     assert before != bot.reply("hi", 1, 8, seed=0) == Chatbot(model, tokenizer).reply("hi", 1, 8, seed=0)
     assert model.training and model.config.text_config._attn_implementation == "sdpa"
+
+
+@pytest.mark.parametrize("backbone", ["llama", "gpt2"])
+def test_a_write_to_one_number_of_any_weight_shows(backbone):
+    model, tokenizer = tiny.model(backbone)
+    bot, generator = Chatbot(model, tokenizer), torch.Generator().manual_seed(0)
+    first = bot.candidates(["hi"], max_new_tokens=2)
+    for name, weight in model.named_parameters():
+        weight.data.view(-1)[torch.randint(weight.numel(), (), generator=generator)] += 1
+        fresh = Chatbot(model, tokenizer).candidates(["hi"], max_new_tokens=2)
+        assert bot.candidates(["hi"], max_new_tokens=2) == fresh, name
+    assert fresh != first
+
+
+def test_only_weights_that_changed_are_packed_again(monkeypatch):
+    packed = []
+    monkeypatch.setattr(view, "_packing_pays", lambda _: True)
+    monkeypatch.setattr(view, "pack_linear", lambda weight: packed.append(weight) or (lambda x, bias: x @ weight.T))
+    bot = Chatbot(*tiny.model())
+    bot.reply("hi", 1, 1)
+    packed.clear()
+    bot.model.lm_head.weight.data[3, 3] += 1
+    bot.reply("hi", 1, 1)
+    assert [weight.shape for weight in packed] == [bot.model.lm_head.weight.shape]
 
 
 def test_an_unmerged_adapter_replies_as_the_merged_model_does():
@@ -145,6 +219,7 @@ def test_plain_and_converted_folders_open(tiny_base, tiny_checkpoint):
         ("hi", {"max_new_tokens": 10**9}, "at most"),
         ("hi", {"max_new_tokens": 1.5}, "max_new_tokens must be"),
         ("hi", {"temperature": -1}, "temperature"),
+        ("hi", {"top_p": 1.5}, "top_p"),
         (None, {}, "list of messages"),
         ({"role": "user", "content": "hi"}, {}, "list of messages"),
         (["hi"], {}, "A message looks like"),

@@ -1,17 +1,18 @@
-"""Each decoder against the model's own uncached forward pass and stock `generate`."""
+"""Each way of decoding against the model's own uncached forward pass and stock `generate`."""
 
 import math
 from collections import Counter
+from unittest.mock import patch
 
 import pytest
 import tiny
 import torch
 
 from plato_fiction import Chatbot
-from plato_fiction.inference.decoder import Decoder, SharedDecoder, StaticDecoder, can_share_context
+from plato_fiction.inference import decoder
+from plato_fiction.inference.decoder import Decoder, can_share_context
 from plato_fiction.inference.sampling import Sampling, draw
-from plato_fiction.inference.text import decode
-from plato_fiction.inference.twin import make_twin
+from plato_fiction.inference.text import decode, whole_sentences
 from plato_fiction.model.backbones import BACKBONES
 
 CHATS = [
@@ -25,14 +26,27 @@ CHATS = [
 ]
 
 
-def drafts_of(kind, model, tokenizer, chats, candidates, steps, top_k=10, temperature=1.0):
+@torch.inference_mode()
+def decoder_of(kind, model, prompts, candidates, steps):
+    """A decoder whose cache is "copied", "shared" or "fixed". The last is a GPU's, less the recording."""
+    with patch.multiple(
+        decoder,
+        can_share_context=lambda *_: kind != "copied",
+        can_replay_steps=lambda *_: kind == "fixed",
+        STEPS_WORTH_RECORDING=math.inf,
+    ):
+        return Decoder(model, {}, prompts, candidates, steps)
+
+
+@torch.inference_mode()
+def drafts_of(kind, model, tokenizer, chats, candidates, steps, **options):
     prompts = [Chatbot(model, tokenizer).encoder.encode_prompt(chat) for chat in chats]
-    sampling = Sampling(candidates=candidates, max_new_tokens=steps, top_k=top_k, temperature=temperature)
-    chances = torch.rand(len(chats), candidates, steps, generator=torch.Generator().manual_seed(0))
-    with torch.inference_mode():
-        decoder = kind(model if kind is Decoder else make_twin(model), prompts)
-    *_, drafts = draw(decoder, chances, sampling, model.generation_config)
-    return prompts, drafts
+    sampling = Sampling(candidates=candidates, max_new_tokens=steps, seed=0, **options)
+    quantiles = sampling.quantiles(range(len(chats)), steps)
+    *_, rows = draw(
+        decoder_of(kind, model, prompts, candidates, steps - 1), quantiles, sampling, model.generation_config
+    )
+    return prompts, [draft for row in rows for draft in row]
 
 
 @torch.no_grad()
@@ -52,7 +66,7 @@ def test_every_decoder_gives_the_models_own_probabilities_as_replies_finish(back
                 weight, std=0.1
             )
     stops = model.generation_config.eos_token_id = list(range(10, 290, 8))  # Replies end at many different steps.
-    runs = [drafts_of(kind, model, tokenizer, CHATS, 5, 14) for kind in (Decoder, SharedDecoder, StaticDecoder)]
+    runs = [drafts_of(kind, model, tokenizer, CHATS, 5, 14) for kind in ("copied", "shared", "fixed")]
     prompts, drafts = runs[0]
     assert len({len(draft.tokens) for draft in drafts}) > 2
     for index, draft in enumerate(drafts):
@@ -99,33 +113,35 @@ def test_greedy_replies_equal_stock_generate(backbone, options, shares):
     for chat, ranked in zip(CHATS, bot.candidates(CHATS, candidates=2, max_new_tokens=12, temperature=0), strict=True):
         ids = torch.tensor([bot.encoder.encode_prompt(chat)])
         stock = model.generate(ids, attention_mask=torch.ones_like(ids), max_new_tokens=12, do_sample=False)
-        assert {candidate.text for candidate in ranked} == {decode(tokenizer, stock[0, ids.shape[1] :].tolist())}
+        text = decode(tokenizer, stock[0, ids.shape[1] :].tolist())
+        assert list(bot.write(chat, max_new_tokens=12, temperature=0))[-1].text == text
+        assert {candidate.text for candidate in ranked} in ({text}, {whole_sentences(text)})
 
 
-@pytest.mark.parametrize("temperature", [1.0, 0.5])
-def test_draws_follow_the_same_distribution_as_stock_generate(temperature):
+@pytest.mark.parametrize("options", [{"temperature": 1.0}, {"temperature": 0.5}, {"temperature": 0.8, "top_p": 0.6}])
+def test_draws_follow_the_same_distribution_as_stock_generate(options):
     model, tokenizer = tiny.model()
     model.generation_config.eos_token_id = [0]
     count, top_k = 256 * 16, 4
-    [prompt, *_], drafts = drafts_of(SharedDecoder, model, tokenizer, CHATS[:1] * 16, 256, 2, top_k, temperature)
+    [prompt, *_], drafts = drafts_of("shared", model, tokenizer, CHATS[:1] * 16, 256, 2, top_k=top_k, **options)
     torch.manual_seed(0)
-    sampling = {"do_sample": True, "top_k": top_k, "temperature": temperature, "num_return_sequences": count}
+    sampling = {"do_sample": True, "top_k": top_k, "num_return_sequences": count} | options
     ids = torch.tensor([prompt])
     stock = model.generate(ids, attention_mask=torch.ones_like(ids), max_new_tokens=2, **sampling)[:, -2:]
     ours, theirs = Counter(tuple(draft.tokens) for draft in drafts), Counter(map(tuple, stock.tolist()))
-    assert ours.keys() == theirs.keys() and len(ours) == top_k**2
+    assert ours.keys() == theirs.keys() and (len(ours) == top_k**2) == ("top_p" not in options)
     # A two-sample chi-squared statistic with 15 degrees of freedom passes 37.7 once in a thousand times.
     assert sum((ours[pair] - theirs[pair]) ** 2 / (ours[pair] + theirs[pair]) for pair in ours) < 37.7
 
 
 def test_suppressed_tokens_are_never_drawn():
     model, tokenizer = tiny.model()
-    _, drafts = drafts_of(SharedDecoder, model, tokenizer, CHATS, 40, 30, top_k=10_000, temperature=50.0)
+    _, drafts = drafts_of("shared", model, tokenizer, CHATS, 40, 30, top_k=10_000, temperature=50.0)
     drawn = {token for draft in drafts for token in draft.tokens}
     assert len(drawn) > 250 and not drawn & set(model.generation_config.suppress_tokens)
 
 
-@pytest.mark.parametrize("kind", [SharedDecoder, StaticDecoder])
+@pytest.mark.parametrize("kind", ["shared", "fixed"])
 def test_bfloat16_stays_close_to_the_model(kind):
     model, tokenizer = tiny.model()
     model.generation_config.eos_token_id = []
@@ -148,14 +164,13 @@ def test_the_fixed_step_can_be_recorded(backbone):
 
     model, _ = tiny.model(backbone)
     steps = []
-    with torch.no_grad():
-        decoder = StaticDecoder(make_twin(model), [[5, 6, 7], [8, 9]])
-        decoder.branch(3, 8)
+    fixed = decoder_of("fixed", model, [[5, 6, 7], [8, 9]], 3, 8)
+    with torch.inference_mode():
         for token in (20, 30):
             steps.append([])
             tokens = torch.full((2, 3), token)
             with Recording():
-                decoder.step(tokens)
+                fixed.step(tokens)
     assert steps[0] == steps[1]
     names = {name.partition(".")[0] for name, _ in steps[0]}
     assert "baddbmm" in names and not names & {"_local_scalar_dense", "nonzero", "lift_fresh", "equal"}

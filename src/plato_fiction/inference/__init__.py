@@ -1,4 +1,4 @@
-"""Replies from a tuned model: drawing and ranking candidates, and the terminal, web page and server."""
+"""Replies from a tuned model: drawing and ranking candidates."""
 
 from .chatbot import Chatbot
 from .ranking import Candidate

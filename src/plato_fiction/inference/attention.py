@@ -4,9 +4,10 @@ Shapes: B conversations, C candidates each, H key heads, G query heads for each 
 """
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
 import torch
 from transformers import AttentionInterface, AttentionMaskInterface, DynamicCache
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
@@ -19,9 +20,12 @@ class SharedCache:
     """Keys and values, in float32, as scores rounded to half precision would shift the distribution.
 
     A small model's step is bound by the number of operations, so whatever all layers need is prepared once.
+    With `fixed`, every step attends to all the slots, masking those not yet written, so that no shape changes.
     """
 
-    def __init__(self, prompt: DynamicCache, attended: torch.Tensor, query_heads: int, candidates: int, steps: int):
+    def __init__(
+        self, prompt: DynamicCache, attended: torch.Tensor, query_heads: int, candidates: int, steps: int, fixed: bool
+    ) -> None:
         like = prompt.layers[0].keys
         conversations, self.heads, self.length, self.width = like.shape
         self.group, self.dtype = query_heads // self.heads, like.dtype
@@ -30,18 +34,29 @@ class SharedCache:
         self.context_bias = torch.where(attended, 0.0, -math.inf).float().repeat_interleave(self.heads, 0)[:, None]
         # (layers, keys and values, B * H * C, steps, D)
         shape = (len(self.context), 2, conversations * self.heads * candidates, steps, self.width)
-        self.replies = _allocate(shape, like.device)
-        self.reply_bias = self.context_bias.new_zeros(steps)
-        self.visible = 0
+        self.replies, self.reply_bias = self.context_bias.new_empty(shape), self.context_bias.new_zeros(steps)
+        self.fixed, self.visible = fixed, 0
+        if fixed:
+            self.replies.zero_()  # Slots not yet written get no weight, but must not hold NaN.
+            self.reply_bias[:-1] = -math.inf
+            self.slot = torch.zeros(1, dtype=torch.long, device=like.device)
         self._prepare(conversations, candidates)
 
-    def begin_step(self, visible: int) -> None:
-        """Have each layer write its token to the last of the first `visible` slots, and attend to them all."""
-        self.visible, self._bias = visible, self.reply_bias[:visible]
+    @contextmanager
+    def step(self) -> Iterator[dict[str, Any]]:
+        """Give the model's arguments for one more token, which each layer writes to the last visible slot."""
+        self.visible = visible = len(self.reply_bias) if self.fixed else self.visible + 1
+        self._bias = self.reply_bias[:visible]
         keys, values = self.replies[:, :, :, :visible].unbind(1)
         conversations, candidates = self._queries.shape[:2]
         newest = self.replies[:, :, :, visible - 1].unflatten(2, (conversations, self.heads, candidates))
         self._layers = list(zip(keys.mT, values, *newest.transpose(3, 4).unbind(1), strict=True))
+        # Given a 4D mask, the model builds none of its own.
+        yield {"attention_mask": self.context_bias[:, None], "shared_cache": self, "use_cache": False}
+        if self.fixed:  # The token moves on to its own slot, whose number is kept on the device.
+            self.replies.index_copy_(3, self.slot, self.replies[:, :, :, -1:].clone())
+            self.reply_bias.index_fill_(0, self.slot, 0)
+            self.slot.add_(1)
 
     def attend(
         self, layer: int, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, scale: float
@@ -84,13 +99,6 @@ class SharedCache:
         self._together = queries.view(-1, candidates * self.group, self.width)
         self._apart = queries.view(-1, self.group, self.width)
         self._output = queries.new_empty(self._queries.shape, dtype=self.dtype)
-
-
-def _allocate(shape: tuple[int, ...], device: torch.device) -> torch.Tensor:
-    # NumPy asks Linux for huge pages. With torch's small ones, first touching the memory is a tenth of a step.
-    if device.type == "cpu":
-        return torch.from_numpy(np.empty(shape, np.float32))
-    return torch.empty(shape, dtype=torch.float32, device=device)
 
 
 def _attention(

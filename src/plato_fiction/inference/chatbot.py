@@ -2,28 +2,44 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import torch
 from transformers import PreTrainedTokenizerBase
 
 from ..errors import InputError
 from ..model import ChatEncoder, PlatoKConfig, PlatoKForCausalLM, load_model
-from ..sessions import SYSTEM, Message
 from ..support.hardware import best_device, has_fast_bf16
 from .batching import batches
-from .decoder import Decoder, SharedDecoder, StaticDecoder, can_share_context
-from .prompts import Conversation, checked, encode
+from .decoder import Decoder
+from .prompts import Conversation, Prompt, make_prompt
 from .ranking import Candidate, rank
-from .sampling import TOP_K, Draft, Sampling, draw
-from .text import decode
-from .twin import fingerprint, make_twin
+from .sampling import Draft, Sampling, draw
+from .text import decode, whole_sentences
+from .view import PackedLayers
+
+#: This near the token limit, a stream waits for the end of each sentence, as it cannot take one back.
+_LONG_SENTENCE_TOKENS = 64
+
+
+@dataclass(frozen=True)
+class RawReply:
+    """All that the model has written so far. `new_tokens` counts the one that ends a `finished` reply."""
+
+    text: str
+    finished: bool
+    prompt_tokens: int
+    new_tokens: int
+    tokens_left: int
 
 
 class Chatbot:
-    """Replies as PLATO does: it draws several candidates from the top k tokens and ranks them."""
+    """Replies as PLATO does: it draws several candidates from the top k tokens and ranks them.
+
+    Every method takes `system`, a prompt put before any that a conversation has, and the fields of `Sampling`.
+    """
 
     def __init__(self, model: PlatoKForCausalLM, tokenizer: PreTrainedTokenizerBase) -> None:
         if not isinstance(model.config, PlatoKConfig):
@@ -31,8 +47,8 @@ class Chatbot:
         self.model: PlatoKForCausalLM = model.get_base_model() if hasattr(model, "get_base_model") else model
         self.tokenizer = tokenizer
         self.encoder = ChatEncoder(tokenizer, model.config)
-        self._built_in_prompt = decode(tokenizer, self.encoder.encode_opening([], self.encoder.max_length))
-        self._fingerprint: tuple[object, ...] = ()
+        self._built_in_prompt = decode(tokenizer, tokenizer.encode(self.encoder.format.opening))
+        self._packed: PackedLayers = {}
 
     @classmethod
     def from_pretrained(
@@ -44,99 +60,68 @@ class Chatbot:
         model, tokenizer = load_model(name_or_path, dtype=dtype)
         return cls(model.to(device), tokenizer)
 
-    def reply(
-        self,
-        messages: Conversation,
-        candidates: int = 20,
-        max_new_tokens: int = 64,
-        *,
-        seed: int | None = None,
-        **options: Any,
-    ) -> str:
-        """The best of `candidates` replies. The options are those of `candidates()`."""
-        [ranked] = self.candidates(
-            [messages], candidates=candidates, max_new_tokens=max_new_tokens, seed=seed, **options
-        )
-        return ranked[0].text
+    def reply(self, messages: Conversation, candidates: int = 20, max_new_tokens: int = 64, **options: Any) -> str:
+        """The best of `candidates` replies."""
+        options = {"seed": None, "candidates": candidates, "max_new_tokens": max_new_tokens} | options
+        return self.candidates([messages], **options)[0][0].text
 
     def candidates(
         self,
         conversations: Sequence[Conversation],
         *,
-        candidates: int = 1,
-        max_new_tokens: int = 64,
         seed: int | None = 0,
         system: str | None = None,
-        top_k: int = TOP_K,
-        temperature: float = 1.0,
         progress: Callable[[int], object] | None = None,
+        **options: Any,
     ) -> list[list[Candidate]]:
         """Draw replies to each conversation, and return them best first.
 
         Args:
             conversations: Any number of them. A message's `name` tells the users of a group chat apart.
-            seed: The same seed gives the same replies. None gives new ones each time.
-            system: A system prompt, put before any that a conversation has.
-            temperature: 0 always takes the likeliest token.
             progress: Called after each batch with the number of conversations answered so far.
         """
-        sampling = Sampling(candidates=candidates, max_new_tokens=max_new_tokens, top_k=top_k, temperature=temperature)
+        sampling = Sampling(seed=seed, **options)
         if isinstance(conversations, str):
             raise InputError("candidates() takes a list of conversations. For a single one, use reply().")
-        chats = [checked(conversation, system) for conversation in conversations]
-        prompts = [encode(self.encoder, chat, max_new_tokens) for chat in chats]
-        ranked: list[list[Candidate]] = [[] for _ in chats]
-        done = 0
-        for batch in batches(self.model, [len(prompt) for prompt in prompts], sampling, self.encoder.max_length):
-            [drafts] = deque(self._draw({index: prompts[index] for index in batch}, sampling, seed), maxlen=1)
-            for row, index in enumerate(batch):
-                drawn = [self._candidate(draft) for draft in drafts[row * candidates : (row + 1) * candidates]]
-                ranked[index] = self._rank(drawn, chats[index])
-            done += len(batch)
+        prompts = [make_prompt(self.encoder, chat, system, sampling.max_new_tokens) for chat in conversations]
+        lengths = [len(prompt.tokens) for prompt in prompts]
+        ranked: dict[int, list[Candidate]] = {}
+        for batch in batches(self.model, lengths, sampling, self.encoder.max_length):
+            [drafts] = deque(self._draw({place: prompts[place].tokens for place in batch}, sampling), maxlen=1)
+            for place, row in zip(batch, drafts, strict=True):
+                ranked[place] = self._rank(row, prompts[place])
             if progress:
-                progress(done)
-        return ranked
+                progress(len(ranked))
+        return [ranked[place] for place in range(len(prompts))]
 
-    def stream(
-        self,
-        messages: Conversation,
-        *,
-        max_new_tokens: int = 64,
-        seed: int | None = None,
-        system: str | None = None,
-        top_k: int = TOP_K,
-        temperature: float = 1.0,
-    ) -> Iterator[str]:
+    def stream(self, messages: Conversation, **options: Any) -> Iterator[str]:
         """Yield a single candidate piece by piece, as it is written."""
-        sampling = Sampling(candidates=1, max_new_tokens=max_new_tokens, top_k=top_k, temperature=temperature)
         sent = 0
-        for [draft] in self._draw({0: encode(self.encoder, checked(messages, system), max_new_tokens)}, sampling, seed):
-            if piece := decode(self.tokenizer, draft.tokens)[sent:]:
+        for raw in self.write(messages, **options):
+            may_be_cut = not raw.finished and raw.tokens_left < _LONG_SENTENCE_TOKENS
+            text = (may_be_cut and whole_sentences(raw.text)) or raw.text
+            if piece := text[sent:]:
                 sent += len(piece)
                 yield piece
 
-    def _draw(self, prompts: dict[int, list[int]], sampling: Sampling, seed: int | None) -> Iterator[list[Draft]]:
-        """Draw for prompts that are keyed by their place in the caller's list, which picks their random numbers."""
-        longest = max(map(len, prompts.values()))
-        steps = sampling.steps(self.encoder.max_length - longest)
-        generators = [np.random.default_rng(None if seed is None else [seed % 2**64, index]) for index in prompts]
-        chances = np.stack([rng.random((steps, sampling.candidates), dtype=np.float32).T for rng in generators])
-        decoder = self._decoder(list(prompts.values()), longest + steps)
-        return draw(decoder, torch.from_numpy(chances), sampling, self.model.generation_config)
+    def write(self, messages: Conversation, *, system: str | None = None, **options: Any) -> Iterator[RawReply]:
+        """Yield a single candidate after each token, uncut. Bad input is refused before the first is asked for."""
+        sampling = Sampling(candidates=1, **options)
+        prompt = make_prompt(self.encoder, messages, system, sampling.max_new_tokens).tokens
+        steps = sampling.steps(self.encoder.max_length - len(prompt))
+        return (
+            RawReply(decode(self.tokenizer, draft.tokens), draft.finished, len(prompt), step, steps - step)
+            for step, [[draft]] in enumerate(self._draw({0: prompt}, sampling), 1)
+        )
 
     @torch.inference_mode()
-    def _decoder(self, prompts: list[list[int]], length: int) -> Decoder:
-        if not can_share_context(self.model, length):
-            return Decoder(self.model.eval(), prompts)
-        if (current := fingerprint(self.model)) != self._fingerprint:
-            self._twin, self._fingerprint = make_twin(self.model), current
-        return (StaticDecoder if self.model.device.type == "cuda" else SharedDecoder)(self._twin, prompts)
+    def _draw(self, prompts: dict[int, list[int]], sampling: Sampling) -> Iterator[list[list[Draft]]]:
+        """Draw for prompts that are keyed by their place in the caller's list."""
+        steps = sampling.steps(self.encoder.max_length - max(map(len, prompts.values())))
+        decoder = Decoder(self.model, self._packed, list(prompts.values()), sampling.candidates, steps - 1)
+        yield from draw(decoder, sampling.quantiles(prompts.keys(), steps), sampling, self.model.generation_config)
 
-    def _rank(self, drawn: list[Candidate], chat: list[Message]) -> list[Candidate]:
-        turns = [message["content"] for message in chat if message["role"] != SYSTEM]
+    def _rank(self, drafts: list[Draft], prompt: Prompt) -> list[Candidate]:
+        drawn = [Candidate(decode(self.tokenizer, draft.tokens), draft.score, draft.finished) for draft in drafts]
         # A persona is there to be quoted. The model's built-in prompt only gives "As a helpful AI assistant, ...".
-        return rank(drawn, turns, self._built_in_prompt if len(turns) == len(chat) else "")
-
-    def _candidate(self, draft: Draft) -> Candidate:
-        score = draft.log_probability / (len(draft.tokens) + draft.finished)
-        return Candidate(decode(self.tokenizer, draft.tokens), score, draft.finished)
+        return rank(drawn, prompt.turns, "" if prompt.has_system else self._built_in_prompt)

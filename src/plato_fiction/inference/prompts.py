@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from ..errors import InputError
 from ..model import ChatEncoder
@@ -12,8 +13,26 @@ Conversation = Sequence[Message] | str
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def checked(conversation: Conversation, system: str | None = None) -> list[Message]:
-    """The messages of a conversation, after the system prompt if there is one."""
+@dataclass(frozen=True)
+class Prompt:
+    tokens: list[int]
+    #: The text of the newest turns: those in `tokens`, and perhaps a few more.
+    turns: list[str]
+    has_system: bool
+
+
+def make_prompt(encoder: ChatEncoder, conversation: Conversation, system: str | None, max_new_tokens: int) -> Prompt:
+    """Leave room for the reply, but give the turns at least half of what the system prompt leaves."""
+    messages, limit = _checked(conversation, system), encoder.max_length
+    opening, used = _newest(encoder, [message for message in messages if message["role"] == SYSTEM])
+    turns, _ = _newest(encoder, [message for message in messages if message["role"] != SYSTEM])
+    if not (room := min(max_new_tokens, max(0, limit - used) // 2)):
+        raise InputError(f"The system prompt is too long: this model reads {limit} tokens in all.")
+    tokens = encoder.encode_prompt(opening + turns, max_length=limit - room)
+    return Prompt(tokens, [turn["content"] for turn in turns], bool(opening))
+
+
+def _checked(conversation: Conversation, system: str | None) -> list[Message]:
     given = [{"role": USER, "content": conversation}] if isinstance(conversation, str) else conversation
     if not isinstance(given, Sequence):
         raise InputError(f"A conversation is a list of messages, not {given!r:.80}.")
@@ -29,7 +48,21 @@ def checked(conversation: Conversation, system: str | None = None) -> list[Messa
     return messages
 
 
-def encode(encoder: ChatEncoder, messages: list[Message], max_new_tokens: int) -> list[int]:
-    """Leave room for the reply, but however long that may be, give the conversation half of the model's context."""
-    limit = encoder.max_length
-    return encoder.encode_prompt(messages, max_length=max(limit - max_new_tokens, limit // 2))
+def _newest(encoder: ChatEncoder, messages: list[Message]) -> tuple[list[Message], int]:
+    """All the messages, or an end of them that more than fills the model's context, and its tokens.
+
+    Tokenising takes about 200 bytes of memory a character, so it must not see the rest.
+    """
+    characters = 8 * encoder.max_length
+    while True:
+        kept: list[Message] = []
+        left = characters
+        for message in reversed(messages):
+            if left <= 0:
+                break
+            kept.append({**message, "content": message["content"][-left:]})
+            left -= len(message["content"]) + 1
+        tokens = sum(len(ids) + 1 for ids in encoder.encode_texts([message["content"] for message in kept]))
+        if left > 0 or tokens > encoder.max_length:
+            return kept[::-1], tokens
+        characters *= 2

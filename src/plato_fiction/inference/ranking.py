@@ -1,17 +1,19 @@
 """Which of the drawn replies to give."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import median
 
 from ..text.words import split_words
+from .disclaimers import asks_if_ai, is_disclaimer
+from .text import whole_sentences
 
-#: From least to most serious. A reply with one of these comes after all those with none.
-FLAWS = ("unfinished", "short", "repetitive", "empty")
 #: Shares of a reply's word trigrams. Nearly every long reply repeats one, so to allow none would select for brevity.
 MAX_REPEATED, MAX_COPIED = 0.05, 0.2
 #: Of the median candidate's words. Mean log-probability and the token limit both favour a curt evasion.
 MIN_LENGTH = 0.5
+#: When this share of candidates disclaim, the model means it, and ranking must not hunt for a way round a refusal.
+FIRM_REFUSAL = 0.9
 
 
 @dataclass(frozen=True)
@@ -19,9 +21,10 @@ class Candidate:
     """A reply.
 
     Attributes:
-        score: The mean log-probability of its tokens.
+        text: What the model wrote. If it did not finish, that is cut back to its last whole sentence.
+        score: The mean log-probability of the tokens drawn.
         finished: Whether the model ended it within the token limit.
-        flaw: Why it ranks below replies that it outscores: "unfinished", "short", "repetitive" or "empty".
+        flaw: Why it ranks below replies that it outscores.
     """
 
     text: str
@@ -30,25 +33,31 @@ class Candidate:
     flaw: str | None = None
 
 
-def rank(candidates: Sequence[Candidate], turns: Iterable[str], boilerplate: str = "") -> list[Candidate]:
-    """Sort the replies to `turns`, best first. `boilerplate` is text that a reply should not quote at all."""
+def rank(drawn: Sequence[Candidate], turns: Sequence[str], boilerplate: str = "") -> list[Candidate]:
+    """Cut and sort the replies to `turns`, best first. `boilerplate` is text that a reply should not quote at all."""
     said = {trigram for turn in turns for trigram in _trigrams(_words(turn))}
     stock = set(_trigrams(_words(boilerplate)))
-    wordings = [_words(candidate.text) for candidate in candidates]
-    usual = median(map(len, wordings))
+    wholes = [candidate.text if candidate.finished else whole_sentences(candidate.text) for candidate in drawn]
+    usual = median(len(_words(whole or candidate.text)) for candidate, whole in zip(drawn, wholes, strict=True))
+    disclaimers = sum(is_disclaimer(candidate.text) for candidate in drawn)
+    may_disclaim = FIRM_REFUSAL * len(drawn) <= disclaimers < len(drawn) or any(map(asks_if_ai, turns[-1:]))
 
     ranked = []
-    for candidate, words in zip(candidates, wordings, strict=True):
-        trigrams = _trigrams(words)
-        repetitive = (
-            len(trigrams) - len(set(trigrams)) > MAX_REPEATED * len(trigrams)
-            or sum(trigram in said for trigram in trigrams) > MAX_COPIED * len(trigrams)
-            or not stock.isdisjoint(trigrams)
-        )
-        found = (not candidate.finished, len(words) < MIN_LENGTH * usual, repetitive, not candidate.text)
-        worst = next((flaw for flaw, present in zip(FLAWS[::-1], found[::-1], strict=True) if present), None)
-        ranked.append((found[::-1], -candidate.score, replace(candidate, flaw=worst)))
-    return [candidate for *_, candidate in sorted(ranked, key=lambda entry: entry[:2])]
+    for candidate, whole in zip(drawn, wholes, strict=True):
+        text = whole or candidate.text
+        trigrams = _trigrams(words := _words(text))
+        flaws = {  # The worst comes first.
+            "empty": not text,
+            "repetitive": len(trigrams) - len(set(trigrams)) > MAX_REPEATED * len(trigrams)
+            or sum(trigram in said for trigram in trigrams) > MAX_COPIED * len(trigrams),
+            # The part cut off counts: what leads up to a disclaimer is seldom an answer.
+            "disclaimer": not may_disclaim and (is_disclaimer(candidate.text) or not stock.isdisjoint(trigrams)),
+            "unfinished": not whole,
+            "short": len(words) < MIN_LENGTH * usual,
+        }
+        worst = next((flaw for flaw, present in flaws.items() if present), None)
+        ranked.append(((*flaws.values(), -candidate.score), replace(candidate, text=text, flaw=worst)))
+    return [candidate for _, candidate in sorted(ranked, key=lambda entry: entry[0])]
 
 
 def _words(text: str) -> list[str]:

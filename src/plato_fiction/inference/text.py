@@ -1,8 +1,25 @@
-"""Tokens to text."""
+"""The text of a reply that may have been stopped at any token."""
+
+import re
 
 from transformers import PreTrainedTokenizerBase
 
+from ..text.words import JAPANESE
+
 _BROKEN = "\ufffd"
+_ABBREVIATION = r"Mrs?|Ms|Dr|Mt|St|Messrs|Mme|Mlle|Capt|Col|Gen|Lt|Sgt|Rev|Prof|vs|[A-HJ-Z]|\w\.\w"
+# `split_sentences` takes its text to be complete, so it finds a sentence in "2." and an end in "Mr.".
+_ENDING = re.compile(
+    rf"""
+    # These only look like ends: an abbreviation, a list's number, what may go on as a decimal, and a heading.
+    \b(?:{_ABBREVIATION})\. | (?:^|(?<=[:：.。]))[ *]*\d+[.．] | (?<!\d)\d{{1,3}}[.．]\Z | ^\#.*
+    | (?P<end>
+        [.!?…]++ ["'”’)*_]*+ (?= [ ]*$ | [ ]+[^a-z ] )
+        | (?: [。！？] | (?<=[{JAPANESE}])[.．!?] )++ [」』）"”*]*+ (?! (?<=[」』）！？!?])(?:と|って|、) )
+        | [^\W\d] (?=[ ]*\n)  # A line with no stop, as in a list or a poem.
+    )""",
+    re.VERBOSE | re.MULTILINE,
+)
 
 
 def decode(tokenizer: PreTrainedTokenizerBase, tokens: list[int]) -> str:
@@ -14,3 +31,12 @@ def decode(tokenizer: PreTrainedTokenizerBase, tokens: list[int]) -> str:
         texts = tokenizer.decode(shorter, skip_special_tokens=True, clean_up_tokenization_spaces=False)
         text = max((text.rstrip(_BROKEN) for text in [text, *texts]), key=len)
     return text.strip()
+
+
+def whole_sentences(text: str) -> str:
+    """A text up to the end of its last whole sentence, or "" if it has none.
+
+    >>> whole_sentences("We sailed at dawn. The mate, Mr.")
+    'We sailed at dawn.'
+    """
+    return text[: max((found.end() for found in _ENDING.finditer(text) if found["end"]), default=0)]
