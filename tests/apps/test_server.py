@@ -1,18 +1,29 @@
+import http.client
+import json
 import re
 import socket
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import openai
 import psutil
 import pytest
 import tiny
+import uvicorn
+from hypothesis import given
+from hypothesis import strategies as st
 
 from plato_fiction import Chatbot
+from plato_fiction.apps.openai_api import ChatRequest
+from plato_fiction.apps.server import MAX_BODY_MIB, chat_server
+from plato_fiction.inference.chatbot import RawReply
 
 QUESTIONS = ["hi", "tea ?", "the ship sails", "海が見える。", "hello all", "yes please", "at dawn", "hi all"]
+HI = [{"role": "user", "content": "hi"}]
 
 
 @pytest.fixture(scope="module")
@@ -55,6 +66,19 @@ def text(completion):
     return completion.choices[0].message.content
 
 
+def send(port, body, path="/v1/chat/completions"):
+    """Send bytes as they are, or an iterator of them in chunks."""
+    link = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
+    link.request("GET" if body is None else "POST", path, body, {"Content-Type": "application/json"})
+    return link
+
+
+def answer(served, body, **options):
+    with closing(send(served[0].base_url.port, body, **options)) as link:
+        response = link.getresponse()
+        return response.status, json.load(response)
+
+
 def streamed(chunks):
     return "".join(chunk.choices[0].delta.content or "" for chunk in chunks)
 
@@ -63,13 +87,42 @@ def test_it_listens_on_loopback_and_lists_its_model(served):
     client, folder, process = served
     assert {link.laddr.ip for link in process.net_connections() if link.status == "LISTEN"} == {"127.0.0.1"}
     assert [model.id for model in client.models.list()] == [folder.name]
+    assert answer(served, None, path="/health") == (200, {"status": "ok"})
 
 
-def test_replies_equal_chatbots_streamed_or_not(served, ask):
+@pytest.mark.parametrize("options", [{"temperature": 0}, {"temperature": 1.5, "top_p": 0.7, "seed": 3}])
+def test_replies_equal_chatbots_streamed_or_not(served, ask, options):
     bot = Chatbot.from_pretrained(served[1])
     for question in QUESTIONS:
-        assert text(ask(question)) == streamed(ask(question, stream=True))
-        assert text(ask(question)).strip() == bot.reply(question, 1, 12, temperature=0)
+        *_, raw = bot.write(question, max_new_tokens=12, **options)
+        whole = ask(question, **options)
+        *chunks, last = ask(question, stream=True, stream_options={"include_usage": True}, **options)
+        assert text(whole) == streamed(chunks) == raw.text
+        assert whole.usage == last.usage and whole.usage.total_tokens == raw.prompt_tokens + raw.new_tokens
+        reasons = [chunk.choices[0].finish_reason for chunk in [whole, *chunks]]
+        assert list(filter(None, reasons)) == ["stop" if raw.finished else "length"] * 2
+
+
+def test_a_reply_ends_before_its_stop_text(ask):
+    options = {"temperature": 1, "seed": 1, "max_tokens": None, "max_completion_tokens": 30}
+    whole = text(ask("hi", **options))
+    stop = whole[8:11]
+    cut = ask("hi", stop=stop, **options)
+    assert text(cut) == streamed(ask("hi", stop=["never", stop], stream=True, **options)) == whole.partition(stop)[0]
+    assert cut.choices[0].finish_reason == "stop" and cut.usage.completion_tokens < 30
+
+
+@given(reply=st.text("ab海", max_size=12), stops=st.lists(st.text("ab海", min_size=1, max_size=3), max_size=2))
+def test_a_stream_never_takes_back_text_for_a_stop(reply, stops):
+    asked, sent = ChatRequest(messages=HI, stop=stops), ""
+    for end in range(len(reply) + 1):
+        certain, reason = asked.read(RawReply(reply[:end], False, 1, end, len(reply) - end))
+        assert certain.startswith(sent)
+        sent = certain
+        if reason:
+            break
+    assert not any(stop in sent for stop in stops)
+    assert reply == sent if reason == "length" else reply[len(sent) :].startswith(tuple(stops))
 
 
 def test_eight_clients_at_once_get_the_replies_that_one_does(ask):
@@ -105,7 +158,89 @@ def test_the_manuals_example_runs(served, pytestconfig):
     assert scope["answer"].usage.completion_tokens > 0
 
 
-def test_a_bad_request_is_the_clients_error(ask):
-    with pytest.raises(openai.BadRequestError) as caught:
-        ask([{"role": "tool", "content": "hi"}])
-    assert "system, user or assistant" in caught.value.response.text
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (b"{", "Invalid JSON"),
+        (b'{"messages": [{"role": "user", "content": "\\udcff"}]}', "Invalid JSON"),
+        ([], "object"),
+        ({}, "messages"),
+        ({"messages": "hi"}, "messages"),
+        ({"messages": []}, "messages"),
+        ({"messages": [{"content": "hi"}]}, "messages.0.role"),
+        ({"messages": [{"role": "tool", "content": "hi"}], "stream": True}, "system, user or assistant"),
+        ({"messages": [{"role": "user", "content": [{"type": "image_url"}]}]}, "content.0.type"),
+        ({"messages": [{"role": "assistant", "content": "", "tool_calls": [{"id": "1"}]}]}, "tool_calls"),
+        ({"messages": HI, "max_tokens": 0}, "max_tokens"),
+        ({"messages": HI, "temperature": -1}, "temperature"),
+        ({"messages": HI, "n": 2}, "n is not"),
+        ({"messages": HI, "frequency_penalty": 0.5}, "frequency_penalty is not"),
+        ({"messages": HI, "tools": [{"type": "function"}]}, "tools is not"),
+    ],
+)
+def test_a_bad_request_gets_a_400_that_names_the_cause(served, body, cause):
+    status, said = answer(served, body if isinstance(body, bytes) else json.dumps(body).encode())
+    assert (status, said["error"]["type"]) == (400, "invalid_request_error")
+    assert cause in said["error"]["message"]
+
+
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=3),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["role", "content", "name"]), inner),
+    max_leaves=4,
+)
+
+
+@given(fields=st.dictionaries(st.sampled_from(sorted(ChatRequest.model_fields.keys() - {"stream"})), JSON, max_size=2))
+def test_no_request_is_the_servers_error(served, fields):
+    status, said = answer(served, json.dumps({"messages": HI, "max_tokens": 2} | fields).encode())
+    assert status in (200, 400, 404) and ("error" in said) == (status != 200)
+
+
+def test_fields_that_ask_for_nothing_are_accepted(ask):
+    idle = {"n": 1, "frequency_penalty": 0, "logprobs": False, "tools": [], "stop": None, "user": "ann"}
+    assert text(ask("hi", **idle)) == text(ask("hi"))
+    assert ask([*HI, ask("hi").choices[0].message.model_dump(), *HI]).choices
+
+
+def test_another_model_is_not_found(served):
+    with pytest.raises(openai.NotFoundError, match="海 model"):
+        served[0].chat.completions.create(model="other", messages=HI)
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+def test_a_body_past_the_limit_is_refused_and_one_at_it_is_answered(served, chunked):
+    request = json.dumps({"messages": [{"role": "user", "content": "the ship " * 400_000}], "max_tokens": 2}).encode()
+    fits, too_large = (request.ljust(MAX_BODY_MIB * 2**20 + extra) for extra in (0, 1))
+    assert answer(served, iter([fits]) if chunked else fits)[0] == 200
+    status, said = answer(served, iter([too_large] * 5) if chunked else too_large)
+    assert status == 413 and f"{MAX_BODY_MIB} MiB" in said["error"]["message"]
+
+
+class Endless:
+    """A bot that ends a reply only if it was asked for a single token."""
+
+    def __init__(self):
+        self.writing, self.dismissed = threading.Event(), threading.Event()
+
+    def write(self, messages, max_new_tokens):
+        while True:
+            self.writing.set()
+            yield RawReply("aye", self.dismissed.wait(0.01) or max_new_tokens == 1, 1, 1, 1)
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_client_that_leaves_frees_the_model(stream):
+    bot = Endless()
+    server = uvicorn.Server(uvicorn.Config(chat_server(bot, "out"), log_level="error"))
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as thread:
+        thread.submit(server.run, [listener])
+        port = listener.getsockname()[1]
+        try:
+            with closing(send(port, json.dumps({"messages": HI, "stream": stream}))):
+                assert bot.writing.wait(60)
+            with closing(send(port, json.dumps({"messages": HI, "max_tokens": 1}))) as link:
+                assert link.getresponse().status == 200
+        finally:
+            bot.dismissed.set()
+            server.should_exit = True

@@ -1,71 +1,119 @@
-"""`transformers serve`, taught to load our checkpoints and to lay out conversations as they were trained."""
+"""A Chatbot behind OpenAI's chat API."""
 
+import asyncio
+import json
+import time
+from collections.abc import AsyncIterator, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any
 
-import torch
-from transformers import GenerationConfig, PreTrainedTokenizerBase
-from transformers.cli.serve import Serve
-from transformers.cli.serving import chat_completion
-from transformers.cli.serving.model_manager import EngineClient, ModelLoader
-from transformers.cli.serving.utils import Modality
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import JSONResponse, StreamingResponse
+from pydantic import ValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
-from ..inference.chatbot import Chatbot
-from ..inference.decoder import can_share_context
-from ..inference.prompts import checked, encode
-from ..inference.sampling import TOP_K
-from ..inference.twin import make_twin
-from ..model import ChatEncoder, PlatoKConfig, PlatoKForCausalLM, load_model
-from ..sessions import SYSTEM
+from ..errors import InputError
+from ..inference.chatbot import Chatbot, RawReply
+from ..inference.sampling import MAX_TOKENS
+from .openai_api import ChatRequest, Completion
 
+#: About a million tokens of English, or half as many of Japanese with each character escaped.
+MAX_BODY_MIB = 4
 _DEFAULT_MAX_TOKENS = 1024
 
 
-def serve(name_or_path: str, *, host: str = "127.0.0.1", port: int = 8000) -> None:
-    """Answer OpenAI's chat API until interrupted. Requests name the model as `name_or_path`."""
-    # The server makes its handlers itself, from this name.
-    chat_completion.ChatCompletionHandler = _ChatHandler
-    _Server(name_or_path, host=host, port=port)
+def chat_server(bot: Chatbot, name: str) -> FastAPI:
+    """An app that answers for the model called `name`, one request at a time."""
+    app = FastAPI(openapi_url=None)
+    for kind in (HTTPException, InputError, ValidationError, ClientDisconnect):
+        app.add_exception_handler(kind, _refuse)
+    worker = ThreadPoolExecutor(1)
+    card = {"id": name, "object": "model", "created": int(time.time()), "owned_by": "plato-fiction"}
+
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        return {"status": "ok"}
+
+    @app.get("/v1/models")
+    async def models() -> dict[str, Any]:
+        return {"object": "list", "data": [card]}
+
+    @app.post("/v1/chat/completions")
+    async def complete(request: Request) -> Response:
+        asked = ChatRequest.model_validate_json(await _body(request))
+        if asked.model not in (None, name):
+            raise HTTPException(404, f"This server has the model {name!r}, not {asked.model!r:.80}.")
+        options = asked.model_dump(include={"temperature", "top_p", "seed"}, exclude_none=True)
+        longest = min(asked.max_completion_tokens or asked.max_tokens or _DEFAULT_MAX_TOKENS, MAX_TOKENS)
+        messages = [message.plain() for message in asked.messages]
+        writing = await asyncio.to_thread(bot.write, messages, max_new_tokens=longest, **options)
+        states = _write_on(worker, writing, asked, request)
+        if asked.stream:
+            return StreamingResponse(_events(states, asked, Completion(name)), media_type="text/event-stream")
+        async for raw in states:
+            text, reason = asked.read(raw)
+            if reason:
+                return JSONResponse(Completion(name).whole(text, reason, raw))
+        raise ClientDisconnect
+
+    return app
 
 
-class _Server(Serve):
-    def run(self, *args: Any) -> None:
-        self.loader = _Loader(self.force_model)
-        super().run(*args)
+async def _body(request: Request) -> bytearray:
+    """Counted as it arrives, since a chunked body declares no length."""
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BODY_MIB * 2**20:
+            raise HTTPException(413, f"A request may hold at most {MAX_BODY_MIB} MiB. Leave out its oldest messages.")
+    return body
 
 
-class _Loader(ModelLoader):
-    """It is pickled into the process that holds the weights, which thereby imports this package."""
+async def _write_on(
+    worker: Executor, writing: Iterator[RawReply], asked: ChatRequest, request: Request
+) -> AsyncIterator[RawReply]:
+    """The worker never waits for the client, and stops within a token if it leaves, so none can hold the model."""
+    loop, states = asyncio.get_running_loop(), asyncio.Queue[RawReply | None]()
+    client_left = asyncio.ensure_future(request.receive())  # After the body, that is the only news.
 
-    def __init__(self, name: str) -> None:
-        super().__init__()
-        model, self.tokenizer = load_model(name)
-        self.name, self.config, self.generation_config = name, model.config, model.generation_config
-        # Otherwise every reply is greedy, whatever temperature is asked for.
-        self.generation_config.update(do_sample=True, top_k=TOP_K)
+    def work() -> None:
+        while not client_left.done():
+            raw = next(writing)
+            loop.call_soon_threadsafe(states.put_nowait, raw)
+            if asked.read(raw)[1]:
+                break
 
-    def load_config(self, model_id: str) -> tuple[PlatoKConfig, GenerationConfig]:
-        return self.config, self.generation_config
-
-    def load_processor(self, model_id: str) -> PreTrainedTokenizerBase:
-        return self.tokenizer
-
-    def _load_model(self, model_id: str, **progress: Any) -> PlatoKForCausalLM:
-        model = Chatbot.from_pretrained(self.name).model
-        return make_twin(model) if can_share_context(model, 0) else model
+    job = loop.run_in_executor(worker, work)
+    job.add_done_callback(lambda _: states.put_nowait(None))
+    while raw := await states.get():
+        yield raw
+    await job
 
 
-class _ChatHandler(chat_completion.ChatCompletionHandler):
-    def render_messages(self, engine: EngineClient, messages: list[dict], body: dict) -> dict[str, torch.Tensor]:
-        """Keep speakers' names, drop the oldest turns of a long history, and keep the reply within the context."""
-        chat = self.get_processor_inputs_from_messages(messages, Modality.LLM)
-        for message, given in zip(chat, messages, strict=True):
-            message.update(name=given.get("name"), role=SYSTEM if given["role"] == "developer" else given["role"])
-        wanted = int(body.get("max_completion_tokens") or body.get("max_tokens") or _DEFAULT_MAX_TOKENS)
-        encoder = ChatEncoder(engine.processor, engine.model_config)
-        ids = torch.tensor([encode(encoder, checked(chat), wanted)])
-        body["max_completion_tokens"] = min(wanted, encoder.max_length - ids.shape[1])
-        return {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
+async def _events(states: AsyncIterator[RawReply], asked: ChatRequest, completion: Completion) -> AsyncIterator[str]:
+    def event(body: dict[str, Any]) -> str:
+        return f"data: {json.dumps(body)}\n\n"
 
-    def _build_completion(self, request_id: str, content: str, *args: Any, **kwargs: Any) -> dict:
-        # As when streaming, a character that the token limit cut in two is left out.
-        return super()._build_completion(request_id, content.rstrip("\ufffd"), *args, **kwargs)
+    yield event(completion.chunk(role="assistant", content=""))
+    sent = 0
+    async for raw in states:
+        text, reason = asked.read(raw)
+        if text[sent:] or reason:
+            yield event(completion.chunk(reason, content=text[sent:]))
+            sent = max(sent, len(text))
+        if reason and asked.stream_options and asked.stream_options.include_usage:
+            yield event(completion.usage(raw))
+    yield "data: [DONE]\n\n"
+
+
+async def _refuse(_: Request, error: Exception) -> Response:
+    status, message, field = 400, str(error), None
+    if isinstance(error, HTTPException):
+        status, message = error.status_code, error.detail
+    elif isinstance(error, ValidationError):
+        first = error.errors()[0]
+        field = ".".join(map(str, first["loc"])) or None
+        message = f"{field or 'request'}: {first['msg'].removeprefix('Value error, ')}."
+    body = {"message": message, "type": "invalid_request_error", "param": field, "code": None}
+    return JSONResponse({"error": body}, status)

@@ -36,10 +36,10 @@ def chat(
     from ..inference import Chatbot
     from ..inference.sampling import Sampling
 
-    if max_new_tokens is None:  # Among many candidates some finish early, but a single one needs room.
+    if max_new_tokens is None:  # Nobody waits for the end of a streamed reply, so it can have more room.
         max_new_tokens = 1024 if candidates == 1 else 256
-    sampling = Sampling(candidates=candidates, max_new_tokens=max_new_tokens, top_k=top_k, temperature=temperature)
-    options: dict[str, Any] = vars(sampling) | {"system": system, "seed": seed}
+    options: dict[str, Any] = {"candidates": candidates, "max_new_tokens": max_new_tokens, "seed": seed}
+    options = vars(Sampling(top_k=top_k, temperature=temperature, **options)) | {"system": system}
     bots = {name: Chatbot.from_pretrained(name) for name in models}
     if web:
         from ..apps.chat_page import chat_page, launch
@@ -55,8 +55,11 @@ def serve(
     host: Host = "127.0.0.1",
     port: Annotated[int, Option(min=1, max=65535, help="The port to listen on.")] = 8000,
 ) -> None:
-    """Serve a model behind an OpenAI-compatible API, through `transformers serve`."""
-    check_extra("serve", "fastapi", "uvicorn", "openai")
-    from ..apps import server
+    """Serve a model behind an OpenAI-compatible API."""
+    check_extra("serve", "fastapi", "uvicorn")
+    import uvicorn
 
-    server.serve(model, host=host, port=port)
+    from ..apps.server import chat_server
+    from ..inference import Chatbot
+
+    uvicorn.run(chat_server(Chatbot.from_pretrained(model), model), host=host, port=port)
