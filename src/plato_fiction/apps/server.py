@@ -18,7 +18,7 @@ from ..inference.chatbot import Chatbot, RawReply
 from ..inference.sampling import MAX_TOKENS
 from .openai_api import ChatRequest, Completion
 
-#: About a million tokens of English, or half as many of Japanese with each character escaped.
+#: Several novels, even in Japanese with every character escaped.
 MAX_BODY_MIB = 4
 _DEFAULT_MAX_TOKENS = 1024
 

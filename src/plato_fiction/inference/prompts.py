@@ -51,7 +51,7 @@ def _checked(conversation: Conversation, system: str | None) -> list[Message]:
 def _newest(encoder: ChatEncoder, messages: list[Message]) -> tuple[list[Message], int]:
     """All the messages, or an end of them that more than fills the model's context, and its tokens.
 
-    Tokenising takes about 200 bytes of memory a character, so it must not see the rest.
+    Tokenising takes over 100 bytes of memory a character, so it must not see the rest.
     """
     characters = 8 * encoder.max_length
     while True:

@@ -54,7 +54,7 @@ def _packing_pays(model: PlatoKForCausalLM) -> bool:
 
 def _packed_linear(layer: nn.Linear | Conv1D, packed: PackedLayers) -> Callable[..., torch.Tensor]:
     weight = layer.weight.detach()
-    # Fused optimisers and writes to `.data` leave no mark but the values. Hashing them all costs less than one token.
+    # Fused optimisers and writes to `.data` leave no mark but the values. Hashing them all costs about one step.
     digest = xxh3_128_digest(weight.contiguous().view(torch.uint8).numpy().data)
     if layer not in packed or packed[layer][0] != digest:
         packed[layer] = digest, pack_linear(weight.T if isinstance(layer, Conv1D) else weight)
