@@ -15,6 +15,7 @@ from typer.testing import CliRunner
 import plato_fiction
 from plato_fiction import Recipe
 from plato_fiction.cli import app
+from plato_fiction.support.files import read_rows
 from plato_fiction.training import defaults
 
 ROOT = Path(__file__).parents[1]
@@ -103,3 +104,28 @@ def test_the_study_makes_its_tables(tiny_base, monkeypatch):
     run_example("study.py", monkeypatch, "--base", tiny_base, "--larger-base", tiny_base, *sizes)
     results = json.loads(Path("runs/study/results.json").read_bytes())
     assert [len(results[f"Table {number}"]) for number in (1, 3, 4)] == [7, 2, 2]
+
+    def trained(arm):
+        record = json.loads(Path(f"runs/study/models/{arm}/run.json").read_bytes())
+        return [share["source"] for share in record["mix"]], record["recipe"]["styles"], record["recipe"]["context"]
+
+    assert trained("default-0") == (["fiction", "dialogue"], ["speech"], "causal")
+    assert trained("dialogue-0") == (["dialogue"], None, "causal")
+    assert trained("paper-0") == (["fiction", "dialogue"], ["narration"], "bidirectional")
+    assert trained("narration-0") == (["fiction"], ["narration"], "bidirectional")
+    assert [trained(preset)[0] for preset in ("plato-2-tiny", "plato-k-tiny")] == [
+        ["dialogue"],
+        ["fiction", "dialogue"],
+    ]
+
+    # Each row is scored from its own arm's replies.
+    rows, lengths = {row["name"]: row for row in results["Table 1"]}, set()
+    for name, arm in [("untuned", "untuned"), ("untuned, topic prompt", "prompted"), ("paper: mixed", "paper")]:
+        scores = evaluation.Scorer(judge=None).score(read_rows(Path(f"runs/study/replies/{arm}-0.jsonl")))
+        assert rows[name]["response_length"] == scores.estimates()["response_length"].value
+        lengths.add(rows[name]["response_length"])
+    assert len(lengths) == 3
+    difference = results["Differences"]["paper: mixed − dialogue only"]["response_length"]["value"]
+    assert difference == pytest.approx(
+        rows["paper: mixed"]["response_length"] - rows["dialogue only"]["response_length"]
+    )

@@ -269,6 +269,26 @@ def test_a_default_run_on_a_cpu_is_shorter_without_bfloat16(monkeypatch, bfloat1
     assert defaults.run_length(10**7, 2048, 135_000_000, torch.device("cpu")) == steps
 
 
+def test_an_english_model_never_stands_in_for_a_japanese_one(tiny_base, tmp_path, monkeypatch):
+    monkeypatch.setattr(defaults, "SMALL_BASE", str(tiny_base))
+    for name in ("CPU_BASE", "GPU_BASE"):
+        monkeypatch.setattr(defaults, name, str(tmp_path / "missing"))
+    with pytest.raises(InputError, match="Name a --base that speaks"):
+        plato_fiction.train(out=tmp_path / "out", fiction=RECIPES.parent / "stories/ja", max_steps=1)
+
+
+def test_turns_with_slurs_are_counted_as_a_run_begins(settings, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("plato_fiction.data.selection.slurs.holds_slur", lambda text: "zzz" in text)
+    turns = [
+        {"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(["hi", "tea", "zzz", "no"])
+    ]
+    (tmp_path / "chats.jsonl").write_text(json.dumps({"messages": turns, "salt": str(tmp_path)}))
+    for keep in (False, True):
+        given = {"dialogue": tmp_path / "chats.jsonl", "keep_slurs": keep}
+        plato_fiction.train(out=tmp_path / str(keep), **settings | given)
+        assert ("Left out of the dialogue: 1 turns with slurs" in capsys.readouterr().out) is not keep
+
+
 def test_an_empty_book_fails_the_command_with_one_line(tmp_path):
     (tmp_path / "empty.txt").touch()
     command = [sys.executable, "-m", "plato_fiction", "train", "--fiction", "empty.txt", "--out", "out"]

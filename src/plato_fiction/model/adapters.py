@@ -15,7 +15,7 @@ from transformers.utils import CONFIG_NAME, find_adapter_config_file
 
 from ..errors import InputError
 from ..support.files import digest, read_json
-from ..support.offline import reachable
+from ..support.offline import cached_if_offline
 
 #: The name of the folder in which a base is stored with its adapter.
 BASE = "base"
@@ -68,7 +68,7 @@ def path_to_base(parent: Path, revision: str) -> str:
 def base_of_adapter(name: str, revision: str | None = None) -> Stored | None:
     """The model that an adapter loads on, or None if `name` is not an adapter."""
     try:
-        settings = find_adapter_config_file(reachable(name, revision), revision=revision)
+        settings = find_adapter_config_file(cached_if_offline(name, revision), revision=revision)
     except (OSError, ValueError):  # load_config names the cause.
         return None
     if settings is None:

@@ -8,7 +8,7 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_N
 from transformers.utils import CONFIG_NAME
 
 from ..errors import InputError
-from ..support.offline import reachable
+from ..support.offline import cached_if_offline
 from .adapters import base_of_adapter
 from .configuration_platok import FORMAT_VERSION, PlatoKConfig
 from .conversion import SINK, convert
@@ -34,14 +34,16 @@ def load_model(
         from peft import PeftModel
 
         model, tokenizer = load_model(base.name, context=context, dtype=torch.float32, revision=base.revision)
-        model = PeftModel.from_pretrained(model, reachable(name, revision), revision=revision).merge_and_unload()
+        model = PeftModel.from_pretrained(
+            model, cached_if_offline(name, revision), revision=revision
+        ).merge_and_unload()
         model.name_or_path = ""  # These weights are stored nowhere.
         if dtype != "auto":
             for parameter in model.parameters():  # Not `model.to`, which would also round the rotary frequencies.
                 parameter.data = parameter.data.to(getattr(torch, dtype) if isinstance(dtype, str) else dtype)
         return model, tokenizer
 
-    config, place = load_config(name, revision), reachable(name, revision)
+    config, place = load_config(name, revision), cached_if_offline(name, revision)
     options = {"revision": revision, "trust_remote_code": False}
     tokenizer = AutoTokenizer.from_pretrained(place, **options)
     # Kernels from the Hub would be fetched at the first step on a GPU, which fails offline.
@@ -64,7 +66,7 @@ def load_config(name: str, revision: str | None = None) -> PreTrainedConfig:
         raise InputError(f"There is no model folder at {name}.")
     if Path(name).is_dir() and not Path(name, CONFIG_NAME).is_file():
         raise InputError(f"{name} holds no finished model: {CONFIG_NAME} is missing.")
-    place = reachable(name, revision)
+    place = cached_if_offline(name, revision)
     try:
         config = AutoConfig.from_pretrained(place, revision=revision, trust_remote_code=False)
     except (OSError, ValueError) as error:

@@ -11,7 +11,7 @@ from huggingface_hub.utils import httpx
 from ..errors import InputError
 
 
-def reachable(name: str, revision: str | None = None) -> str:
+def cached_if_offline(name: str, revision: str | None = None) -> str:
     """A folder or Hub name as it is or, if the Hub does not answer, the model's folder in the cache."""
     try:
         if (

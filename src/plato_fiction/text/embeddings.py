@@ -17,10 +17,10 @@ def load_encoder(encoder: str) -> Any:
     from sentence_transformers import SentenceTransformer
 
     from ..support.hardware import has_fast_bf16
-    from ..support.offline import reachable
+    from ..support.offline import cached_if_offline
 
     try:
-        model = SentenceTransformer(reachable(encoder))
+        model = SentenceTransformer(cached_if_offline(encoder))
     except OSError as error:
         raise InputError(f"cannot load the encoder {encoder}: {str(error).partition(chr(10))[0]}") from error
     if has_fast_bf16(model.device):

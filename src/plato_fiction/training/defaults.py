@@ -78,10 +78,10 @@ def _choose_base(language: str, device: torch.device) -> str:
     wanted = GPU_BASE if device.type == "cuda" else CPU_BASE
     try:
         load_config(wanted)
-    except InputError:
-        logger.warning(
-            f"{wanted} cannot be fetched, so {SMALL_BASE} stands in. It is weak outside English: see --base."
-        )
+    except InputError as error:
+        if language != "en":
+            raise InputError(f"{error} Name a --base that speaks the language of these sessions.") from error
+        logger.warning(f"{wanted} cannot be fetched, so {SMALL_BASE} stands in.")
         return SMALL_BASE
     return wanted
 

@@ -24,7 +24,7 @@ from ..runs.record import SourceShare
 from ..sessions import Session
 from ..support.hardware import best_device, has_fast_bf16
 from ..support.internals import save_without_pushing
-from ..support.offline import reachable
+from ..support.offline import cached_if_offline
 from . import fast
 from .arguments import for_platok
 from .batches.collator import PlatoKCollator
@@ -242,7 +242,7 @@ def _as_platok(model: Any, tokenizer: PreTrainedTokenizerBase | None) -> tuple[A
     if tokenizer is None:
         if not model.name_or_path:
             raise InputError("This model was not loaded from a folder, so pass its tokenizer as processing_class.")
-        tokenizer = AutoTokenizer.from_pretrained(reachable(model.name_or_path), trust_remote_code=False)
+        tokenizer = AutoTokenizer.from_pretrained(cached_if_offline(model.name_or_path), trust_remote_code=False)
     if isinstance(model.get_base_model() if isinstance(model, PeftModel) else model, PlatoKForCausalLM):
         return model, tokenizer
     return convert(model, tokenizer, context="causal"), tokenizer
