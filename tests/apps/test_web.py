@@ -52,6 +52,16 @@ def say(page, text):
             break
 
 
+def enter(page, settings):
+    """Type settings until they stay. On a busy machine, gradio resets fields just after it first shows them."""
+    for _ in range(30):
+        for label, value in settings.items():
+            page.get_by_label(label).fill(value)
+        page.wait_for_timeout(1000)
+        if all(page.get_by_label(label).input_value() == value for label, value in settings.items()):
+            break
+
+
 def test_two_models_answer_side_by_side_and_markup_stays_text(site, page):
     blocks, bots, _ = site
     assert blocks.server_name == "127.0.0.1"
@@ -70,8 +80,7 @@ def test_two_models_answer_side_by_side_and_markup_stays_text(site, page):
 
 def test_one_candidate_streams_under_a_name_and_the_chat_can_start_again(page):
     page.get_by_text("Settings").first.click()
-    page.get_by_label("Your name").fill("Ann")
-    page.get_by_label("number input for Candidates").fill("1")
+    enter(page, {"Your name": "Ann", "number input for Candidates": "1"})
     for turn, text in enumerate(["hi", "tea ?"], 1):
         say(page, text)
         expect(page.get_by_test_id("bot")).to_have_count(2 * turn)
