@@ -4,10 +4,11 @@ import re
 
 from transformers import PreTrainedTokenizerBase
 
+from ..text.sentences import TITLES
 from ..text.words import JAPANESE
 
 _BROKEN = "\ufffd"
-_ABBREVIATION = r"Mrs?|Ms|Dr|Mt|St|Messrs|Mme|Mlle|Capt|Col|Gen|Lt|Sgt|Rev|Prof|vs|[A-HJ-Z]|\w\.\w"
+_ABBREVIATION = "|".join([*TITLES.split(), "St", "vs", "[A-HJ-Z]", r"\w\.\w"])
 # `split_sentences` takes its text to be complete, so it finds a sentence in "2." and an end in "Mr.".
 _ENDING = re.compile(
     rf"""

@@ -14,9 +14,9 @@ _CARRIES_ON = re.compile(r"[a-z,;:)\]”’」』）、]")
 _QUOTATIVE = re.compile(r"と(?!ころ|にかく|もかく|うとう|ても|つぜん)|って|など|なんて")
 # ...and it takes this for a decimal point.
 _STOP_BEFORE_DIGIT = re.compile(r"(?<=。)(?=[0-9a-z])")
-_TITLES = "Mr Mrs Ms Mx Messrs Dr Prof Rev Hon Mme Mlle Capt Col Gen Lt Lieut Maj Sgt Adm Gov Mt Fr Wm Geo Chas Thos"
+TITLES = "Mr Mrs Ms Mx Messrs Dr Prof Rev Hon Mme Mlle Capt Col Gen Lt Lieut Maj Sgt Adm Gov Mt Fr Wm Geo Chas Thos"
 #: Abbreviations that always lead up to another word,
-_LEADING = frozenset(f"{_TITLES} {_TITLES.upper()} e.g i.e viz vs cf".split())
+_LEADING = frozenset(f"{TITLES} {TITLES.upper()} e.g i.e viz vs cf".split())
 #: and those that may end a sentence: `St. John` and `J. Smith`, but `Baker St. He left`.
 _EITHER = re.compile(r"(?:\w\.)*[A-HJ-ZＡ-Ｚ]|MM|St|ST|[ap]\.m")
 _OPENS_SENTENCE = re.compile(r"[“‘\"'「]|(?:I|He|She|It|We|You|They|Then?|There|That|This|But|And|So|An?|In)\b[^.]")
