@@ -41,7 +41,7 @@ def main():
 
     def ours(context, folder, rows=1):
         model, tokenizer = load_model(options.base, context=context)
-        args = TrainingArguments(folder, per_device_train_batch_size=rows, **settings)
+        args = TrainingArguments(folder, per_device_train_batch_size=1, gradient_accumulation_steps=rows, **settings)
         return PlatoKTrainer(
             model, args, train_dataset=split["train"], eval_dataset=split["test"], processing_class=tokenizer
         )

@@ -1,6 +1,7 @@
 """The text of a reply that may have been stopped at any token."""
 
 import re
+import string
 
 from transformers import PreTrainedTokenizerBase
 
@@ -31,7 +32,7 @@ def decode(tokenizer: PreTrainedTokenizerBase, tokens: list[int]) -> str:
         shorter = [tokens[:-cut] for cut in (1, 2, 3)]
         texts = tokenizer.decode(shorter, skip_special_tokens=True, clean_up_tokenization_spaces=False)
         text = max((text.rstrip(_BROKEN) for text in [text, *texts]), key=len)
-    return text.strip()
+    return text.rstrip(f"{_BROKEN}{string.whitespace}").strip()
 
 
 def whole_sentences(text: str) -> str:
