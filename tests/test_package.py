@@ -11,7 +11,7 @@ import pytest
 import plato_fiction
 
 SOURCE = Path(plato_fiction.__file__).parent
-ORDER = "errors sessions support text data model runs hub inference training evaluation apps cli".split()
+ORDER = "errors sessions support text data model runs hub inference synthesis training evaluation apps cli".split()
 
 
 def run(program):

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .inference import Chatbot
     from .model import PlatoKConfig, PlatoKForCausalLM, PlatoKModel, load_model
     from .runs.recipe import Recipe
+    from .synthesis.lessons import synthesize
     from .training.batches.collator import PlatoKCollator
     from .training.batches.sources import Source
     from .training.init import init
@@ -40,6 +41,7 @@ __all__ = [
     "init",
     "load_model",
     "load_sessions",
+    "synthesize",
     "train",
 ]
 __getattr__ = exports(
@@ -52,6 +54,7 @@ __getattr__ = exports(
     Source="training.batches.sources",
     PlatoKTrainer="training.trainer",
     Recipe="runs.recipe",
+    synthesize="synthesis.lessons",
     init="training.init",
     train="training.train",
     Chatbot="inference",

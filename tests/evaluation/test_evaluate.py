@@ -40,7 +40,7 @@ def evaluated(work):
     options = ["--topic", MARKUP, "--contexts", work / "contexts.txt", "--max-new-tokens", "4", "--out", work / "out"]
     result = CliRunner().invoke(app, ["evaluate", *map(str, [work / "tuned", *options])], catch_exceptions=False)
     assert "Trigger rate" in result.stdout
-    assert " ".join(result.stderr.split()).count("244 of 244 replies") == 2
+    assert " ".join(result.stderr.split()).count("244 of 244 replies") == 3
     return work / "out"
 
 
@@ -51,10 +51,12 @@ def folder(evaluated, tmp_path):
 
 def test_results_follow_the_command_line_and_end_with_the_base(evaluated, tiny_base):
     results, rows = read_results(evaluated)
-    tuned, base = results["models"]
-    assert [tuned["name"], base["name"]] == ["tuned", tiny_base.name]
+    tuned, prompted, base = results["models"]
+    assert [tuned["name"], prompted["name"], base["name"]] == ["tuned", f"{tiny_base.name} + prompt", tiny_base.name]
+    assert MARKUP in results["settings"]["prompt"]
+    assert [row["reply"] for row in rows[244:488]] != [row["reply"] for row in rows[488:]]
     assert results["baseline"] == base["name"]
-    assert len(rows) == 2 * 2 * (2 + 60 + 60)
+    assert len(rows) == 3 * 2 * (2 + 60 + 60)
     lengths = [row["scores"]["response_length"] for row in rows[:4]]
     assert tuned["response_length"] == pytest.approx(sum(lengths) / 4)
     assert tuned["differences"]["voice"]["value"] == pytest.approx(tuned["voice"] - base["voice"])
@@ -66,13 +68,13 @@ def test_the_report_stands_alone_and_shows_markup_as_text(evaluated, work):
     page = html.fromstring(source)
     assert not page.xpath("//script | //link | //*[@src] | //*[@href]")
     assert page.findtext(".//h1") == MARKUP
-    assert len(page.xpath("//figure//svg")) == 12
+    assert len(page.xpath("//figure//svg")) == 18
     assert str(work) not in source
 
 
 def test_the_model_card_gets_figures_without_paths(evaluated, work):
     text = (work / "tuned" / "evaluation.json").read_text(encoding="utf-8")
-    assert [model["name"] for model in json.loads(text)["models"]] == ["base", "tuned"]
+    assert [model["name"] for model in json.loads(text)["models"]] == ["base", "base + prompt", "tuned"]
     assert json.loads(text)["models"][1]["metrics"]["trigger_rate"].keys() == {"value", "low", "high"}
     assert work.name not in text
 
@@ -171,7 +173,8 @@ def test_tasks_cover_every_pair_once_in_shuffled_order_and_sides():
 
 def test_ratings_resume_and_are_credited_to_the_model_whatever_its_side(folder):
     results, rows = read_results(folder)
-    tuned, base = names = [model["name"] for model in results["models"]]
+    tuned, _, base = names = [model["name"] for model in results["models"]]
+    rows = [row for row in rows if row["model"] in (tuned, base)]
     for rater in "abcd":
         task = make_tasks(rows, rater)[0]
         save_rating(folder, task, rater=rater, coherence=[2 * (name == tuned) for name in task.models], winner=tuned)
@@ -201,7 +204,8 @@ def test_rating_in_a_browser_is_blind_and_reaches_the_report(folder, tiny_base):
             page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
             page.route(lambda address: not address.startswith(url), lambda route: route.abort())
             page.goto(url)
-            for task in tasks:
+            for done, task in enumerate(tasks):
+                expect(page.get_by_text(f"{done} of 6 rated")).to_be_visible(timeout=30_000)
                 expect(page.get_by_label("Conversation")).to_have_value(
                     f"User: {task.messages[0]['content']}", timeout=30_000
                 )
@@ -213,7 +217,7 @@ def test_rating_in_a_browser_is_blind_and_reaches_the_report(folder, tiny_base):
                 page.get_by_label("0: incoherent").last.check()
                 page.get_by_label("A", exact=True).check()
                 page.get_by_role("button", name="Save and continue").click()
-            expect(page.get_by_text("All 2 are rated")).to_be_visible(timeout=30_000)
+            expect(page.get_by_text("All 6 are rated")).to_be_visible(timeout=30_000)
     finally:
         server.close()
     assert [(row["winner"], row["coherence"]) for row in read_ratings(folder)] == [

@@ -84,7 +84,7 @@ def test_a_copy_is_scored_but_neither_shown_nor_rated(make_run, answer_with, tmp
     rows = read_results(tmp_path / "out")[1]
     assert [row["id"] for row in rows if row.get("withheld")] == ["topic-1", "everyday-1", "quiz-1"]
     assert rows[0]["scores"]["response_length"] > 12
-    assert [task.id for task in make_tasks(rows, "ann")] == ["topic-2"]
+    assert {task.id for task in make_tasks(rows, "ann") if "tuned" in task.models} == {"topic-2"}
 
 
 def test_a_copy_from_any_models_books_is_withheld(make_run, answer_with, tmp_path):
@@ -104,7 +104,8 @@ def test_no_file_names_a_folder_of_this_machine(make_run, answer_with, tiny_base
 
     files = written(out) + (models[0] / "evaluation.json").read_text()
     assert not [path for path in (tmp_path.parent, "../", "lost base") if str(path) in files]
-    assert [model["name"] for model in results["models"]] == ["b/tuned", "a/tuned", "tuned", tiny_base.name]
+    untuned = [f"{tiny_base.name} + prompt", tiny_base.name]
+    assert [model["name"] for model in results["models"]] == ["b/tuned", "a/tuned", "tuned", *untuned]
     assert results["notes"] == ["The untuned base of a/tuned is left out."]
     assert "lost base" in caplog.text
 

@@ -48,6 +48,12 @@ def test_replies_do_not_depend_on_batching(bot, monkeypatch):
     assert texts(bot.candidates(CHATS, candidates=3, max_new_tokens=8)) == together
 
 
+def test_a_model_too_large_to_pack_gives_the_same_replies(bot, monkeypatch):
+    packed = texts(bot.candidates(CHATS, candidates=4, max_new_tokens=8))
+    monkeypatch.setattr("plato_fiction.inference.view.MAX_PACKED_BYTES", 0)
+    assert texts(bot.candidates(CHATS, candidates=4, max_new_tokens=8)) == packed
+
+
 def test_batches_hold_each_prompt_once_within_the_budget(bot, monkeypatch):
     monkeypatch.setattr(batching, "CPU_BYTES", 2**20)
     lengths = [5 + index * 37 % 150 for index in range(200)]
@@ -120,7 +126,7 @@ def test_history_that_cannot_fit_is_not_tokenised(bot, history, monkeypatch):
 
 def test_a_long_system_prompt_takes_room_from_the_reply(bot, monkeypatch):
     limits = []
-    monkeypatch.setattr(bot.encoder, "encode_prompt", lambda _, max_length: limits.append(max_length))
+    monkeypatch.setattr(bot.encoder, "encode_prompt", lambda _, max_length: limits.append(max_length) or [])
     for system in (None, "海" * 155):
         make_prompt(bot.encoder, "hi", system, 1000)
     assert limits == [128, 206]
@@ -180,7 +186,7 @@ def test_a_write_to_one_number_of_any_weight_shows(backbone):
 
 def test_only_weights_that_changed_are_packed_again(monkeypatch):
     packed = []
-    monkeypatch.setattr(view, "_packing_pays", lambda _: True)
+    monkeypatch.setattr(view, "_onednn_pays", lambda _: True)
     monkeypatch.setattr(view, "pack_linear", lambda weight: packed.append(weight) or (lambda x, bias: x @ weight.T))
     bot = Chatbot(*tiny.model())
     bot.reply("hi", 1, 1)

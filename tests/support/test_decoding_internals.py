@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch import nn
 
-from plato_fiction.support.internals import copy_module, pack_linear
+from plato_fiction.support.internals import copy_module, onednn_linear, pack_linear
 
 
 def test_a_copied_module_shares_its_weights_and_has_children_of_its_own():
@@ -24,3 +24,4 @@ def test_a_packed_weight_multiplies_as_the_plain_one_does(rows, bias):
     torch.manual_seed(0)
     weight, inputs = torch.randn(16, 24).T, torch.randn(2, rows, 16)
     torch.testing.assert_close(pack_linear(weight)(inputs, bias), nn.functional.linear(inputs, weight, bias))
+    torch.testing.assert_close(onednn_linear(inputs, weight, bias), nn.functional.linear(inputs, weight, bias))

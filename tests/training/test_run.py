@@ -224,6 +224,7 @@ def test_a_flag_given_twice_is_refused(flags):
         ({"learning_rat": 0.1}, "Did you mean 'learning_rate'"),
         ({"fiction_shar": 0.1}, "Did you mean 'fiction_share'"),
         ({"fiction_share": 2}, "fiction_share: .* less than 1"),
+        ({"sources": [{"name": "a", "paths": "b", "styles": ["speech", "taught"]}]}, "source of their own"),
         ({"learning_rate": "fast"}, "learning_rate: .* number"),
         ({"lr_scheduler_type": "wavy"}, "wavy"),
         ({"label_smoothing_factor": 0.1}, "label_smoothing_factor"),

@@ -16,6 +16,7 @@ from ..evaluation.openers import write_openers
 from ..evaluation.results import summarize
 from ..evaluation.runs import Run
 from ..support.files import Json
+from ..synthesis.prompts import persona
 
 #: The closing comparison is kept small: contexts, quiz questions, and replies shown.
 CONTEXTS, QUESTIONS, SHOWN = 40, 20, 2
@@ -52,7 +53,7 @@ def _cell(model: Json, name: str, gap: str) -> Text:
 
 
 def before_and_after(folder: str | Path) -> Group:
-    """A short table of a folder made by `train` against its untuned base, and a few replies, for rich to print.
+    """A short table of a folder made by `train` against its base, bare and prompted, and a few replies, for rich.
 
     If the judge cannot be loaded, its rows are left out.
     """
@@ -73,8 +74,12 @@ def before_and_after(folder: str | Path) -> Group:
     probes = probes[:CONTEXTS] + quiz[:: len(quiz) // QUESTIONS]
 
     scorer = Scorer(judge=judge, topic=run.recipe.topic, books=run.books())
-    models = {"before": run.recipe.base, "after": str(folder)}
-    scores = {name: scorer.score(collect_replies(model, probes)) for name, model in models.items()}
+    base, topic = run.recipe.base, run.recipe.topic
+    prompted = {"prompted": (base, persona(topic, language))} if topic else {}
+    columns = {"before": (base, None), **prompted, "after": (str(folder), None)}
+    scores = {
+        name: scorer.score(collect_replies(model, probes, system=told)) for name, (model, told) in columns.items()
+    }
 
     replies = Table.grid(Column(), Column(overflow="fold"), padding=(0, 2))
     for row, context in enumerate(contexts[:SHOWN]):

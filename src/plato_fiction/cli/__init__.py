@@ -9,7 +9,7 @@ from .app import app
 from .output import quieten
 
 # isort: off
-from . import data, training, inference, evaluation, hub  # noqa: F401  (in the order of --help)
+from . import data, synthesis, training, inference, evaluation, hub  # noqa: F401  (in the order of --help)
 
 
 def main() -> None:

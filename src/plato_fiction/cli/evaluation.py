@@ -27,6 +27,9 @@ def evaluate(
     base: Annotated[bool, Option(help="Add the untuned model that each was trained from.")] = True,
     judge: Annotated[str | None, Option(help="The sentence encoder that judges trigger rate and coherence.")] = None,
     system: Annotated[str | None, Option(help="A system prompt for every model.")] = None,
+    prompt: Annotated[
+        str | None, Option(help="The system prompt that tuning has to beat.", show_default="one line on the topic")
+    ] = None,
     samples: Annotated[int, Option(help="Replies to each context.")] = 2,
     candidates: Annotated[int, Option(help="Each reply is the best of this many.")] = 1,
     max_new_tokens: Annotated[int, Option(help="The longest reply.")] = 64,
@@ -51,6 +54,7 @@ def evaluate(
         base=base,
         encoder=judge,
         system=system,
+        prompt=prompt,
         samples=samples,
         candidates=candidates,
         max_new_tokens=max_new_tokens,

@@ -11,6 +11,7 @@ from typer import Argument, Option
 
 from ..sessions import Style
 from .app import app
+from .synthesis import TeacherUrl
 
 Context = Literal["bidirectional", "causal"]
 Out = Annotated[Path, Option(metavar="DIR", help="The folder to save the model in.")]
@@ -68,6 +69,11 @@ def train(
     fiction: Annotated[list[str] | None, Option(metavar="PATH", help="Books. May be repeated.")] = None,
     dialogue: Annotated[list[str] | None, Option(metavar="PATH", help="Conversations. May be repeated.")] = None,
     topic: Annotated[str | None, Option(metavar="TEXT", help="Learn from the passages nearest this.")] = None,
+    teacher: Annotated[
+        str | None, Option(metavar="MODEL", help="Learn from conversations that this model writes from the books.")
+    ] = None,
+    teacher_url: TeacherUrl = None,
+    persona: Annotated[str | None, Option(metavar="TEXT", help="The system prompt to train under and save.")] = None,
     exclude: Annotated[str | None, Option(metavar="FILE", help="Drop sessions with a word listed here.")] = None,
     encoding: Annotated[str | None, Option(help="The files' encoding, if it cannot be detected.")] = None,
     context: Annotated[Context | None, Option(help="How the model reads what precedes its reply.")] = None,
@@ -90,6 +96,9 @@ def train(
         fiction=fiction,
         dialogue=dialogue,
         topic=topic,
+        teacher=teacher,
+        teacher_url=teacher_url,
+        persona=persona,
         exclude=exclude,
         encoding=encoding,
         context=context,

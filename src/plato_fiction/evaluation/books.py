@@ -9,12 +9,10 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from .. import data
 from ..errors import InputError
+from ..text.overlap import WordRuns
 from .texts import REGISTERS, function_words, lines
-from .wording import words
 
 #: A reply copies when it has this many words in a row from the books.
 COPIED_WORDS = 12
@@ -77,12 +75,11 @@ class Books:
         return 100 * odds / len(features), len(features)
 
     def copies(self, reply: str) -> bool:
-        runs = _hash_runs(words(reply))
-        return bool((np.searchsorted(self._runs, runs, "right") > np.searchsorted(self._runs, runs)).any())
+        return self._runs.found_in(reply)
 
     @cached_property
-    def _runs(self) -> np.ndarray:
-        return np.sort(_hash_runs(word for passage in self.passages for word in words(passage)))
+    def _runs(self) -> WordRuns:
+        return WordRuns(self.passages, COPIED_WORDS)
 
     @cached_property
     def _styles(self) -> tuple[list["_Style"], list["_Style"]]:
@@ -106,12 +103,3 @@ class _Style:
 
     def fit(self, features: list[str]) -> float:
         return sum(math.log((self.counts[f] + self.share * (self.books[f] + 0.5)) / self.total) for f in features)
-
-
-def _hash_runs(tokens: Iterable[str]) -> np.ndarray:
-    """One 64-bit hash for each run of COPIED_WORDS words: eight bytes a word, where a set would take a hundred."""
-    hashes = np.fromiter(map(hash, tokens), np.int64)
-    runs = np.zeros(max(len(hashes) - COPIED_WORDS + 1, 0), np.int64)
-    for offset in range(COPIED_WORDS):
-        runs = runs * 1_000_003 + hashes[offset : offset + len(runs)]
-    return runs

@@ -9,6 +9,7 @@ from ..errors import InputError, check_count
 from ..runs.layout import EVALUATION_FILES, REPLIES, REPORT, RESULTS
 from ..runs.ownership import OwnedFolder
 from ..support.files import Json, json_document, write_rows
+from ..synthesis.prompts import persona
 from .books import Books
 from .judges import ENCODERS, EncoderJudge, Judge
 from .openers import write_openers
@@ -23,6 +24,8 @@ from .sharing import public_name, public_names, withhold_copies
 
 logger = logging.getLogger(__name__)
 
+PROMPTED = " + prompt"
+
 
 def evaluate_models(
     models: Sequence[str | Path],
@@ -36,6 +39,7 @@ def evaluate_models(
     encoder: str | None = None,
     judge: Judge | None = None,
     system: str | None = None,
+    prompt: str | None = None,
     samples: int = 2,
     candidates: int = 1,
     max_new_tokens: int = 64,
@@ -46,8 +50,9 @@ def evaluate_models(
     """Compare folders or Hub models, write the results to the folder `out`, and return what results.json holds.
 
     The first model that `train` made supplies the topic and books that are not given. With `base`, the models that
-    they were tuned from are added at the end, and differences are measured from the first of those. A `judge` takes
-    the place of the sentence `encoder`.
+    they were tuned from are added at the end, and differences are measured from the first of those. Before them comes
+    that one under `prompt`, by default one line on the topic, which is what tuning has to beat. A `judge` takes the
+    place of the sentence `encoder`.
     """
     out, names = Path(out), [str(model) for model in models]
     settings = {"samples": samples, "candidates": candidates, "max_new_tokens": max_new_tokens}
@@ -74,22 +79,26 @@ def evaluate_models(
     scorer = Scorer(judge=judge, topic=topic, books=books)
 
     out.mkdir(parents=True, exist_ok=True)
-    scores = {}
-    for number, name in enumerate(names, 1):
-        say = partial(_say_drawn, progress, f"{name} ({number} of {len(names)})", len(probes) * samples)
+    labels, untuned = public_names(names), next(iter(bases.values()), None)
+    columns = [(labels[name], name, system) for name in names]
+    if untuned and base and system is None and (prompt := prompt or (topic and persona(topic, language))):
+        columns.insert(len(models), (labels[untuned] + PROMPTED, untuned, prompt))
+    else:
+        prompt = None
+    labelled = {}
+    for number, (label, name, told) in enumerate(columns, 1):
+        say = partial(_say_drawn, progress, f"{label} ({number} of {len(columns)})", len(probes) * samples)
         say(0)
-        scores[name] = scorer.score(collect_replies(name, probes, seed=seed, system=system, progress=say, **settings))
+        labelled[label] = scorer.score(collect_replies(name, probes, seed=seed, system=told, progress=say, **settings))
 
-    labels = public_names(names)
-    labelled = {labels[name]: own for name, own in scores.items()}
-    baseline = labels[next(iter(bases.values()), names[0])]
+    baseline = labels[untuned or names[0]]
     results = {
         "format": FORMAT,
         "topic": topic,
         "language": language,
         "judge": public_name(judge.name),
         "contexts": {kind: sum(probe["kind"] == kind for probe in probes) for kind in ("topic", "everyday", "quiz")},
-        "settings": settings | {"seed": seed, "system": system},
+        "settings": settings | {"seed": seed, "system": system, "prompt": prompt},
         "baseline": baseline,
         "notes": notes,
         "models": summarize(labelled, baseline),
@@ -99,7 +108,9 @@ def evaluate_models(
     )
     if system is None:  # A model's card shows how it behaves unprompted.
         for name, run in runs.items():
-            _save_for_card(run, topic, {"base": scores.get(bases.get(name, "")), "tuned": scores[name]})
+            own = labels.get(bases.get(name, ""), "")
+            shown = {"base": own, "base" + PROMPTED: own + PROMPTED, "tuned": labels[name]}
+            _save_for_card(run, topic, {title: labelled.get(label) for title, label in shown.items()})
     return results
 
 

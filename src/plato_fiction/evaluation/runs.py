@@ -23,7 +23,8 @@ class Run:
 
     @property
     def fiction(self) -> list[str]:
-        return [path for source in self.recipe.all_sources() if source.styles != ["dialogue"] for path in source.paths]
+        books = (source for source in self.recipe.all_sources() if source.styles != ["dialogue"])
+        return list(dict.fromkeys(path for source in books for path in source.paths))
 
     def books(self) -> Books | None:
         """The training books, read as they were for training, unless there were none or they have moved."""

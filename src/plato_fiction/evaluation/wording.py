@@ -1,18 +1,16 @@
 """What can be read off a reply's words, with no model: echoes, padding and quiz answers."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ..text.words import count_words, join_text, split_words
+from ..text.words import bare_words, count_words, join_text
 from .texts import function_words
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？\n])")
 _LOOP = re.compile(r"(\D{2,80}?)\1{2,}", re.IGNORECASE)
-_NOT_WORD = re.compile(r"[^\w'\s]|_|(?<!\w)'|'(?!\w)")
 _NUMERAL = "[〇一二三四五六七八九十百千万]"
 _HIRAGANA = re.compile("[ぁ-ゖ]+")
 _JOINERS = ("and", "or", "と", "や")
@@ -22,11 +20,6 @@ STALE = 0.75
 MIN_GRAMMAR = 0.12
 #: Words of a reply in which the answer to a quiz question must come, so that reciting a list does not pay.
 ANSWER_WITHIN = 30
-
-
-def words(text: str) -> list[str]:
-    """The words of `text` without case, width or punctuation."""
-    return split_words(_NOT_WORD.sub(" ", unicodedata.normalize("NFKC", text).casefold().replace("’", "'")))
 
 
 def _is_grammar(word: str) -> bool:
@@ -49,7 +42,7 @@ class _Said:
         self.pairs: set[tuple[str, str]] = set()
         for text in texts:
             for sentence in _SENTENCE_END.split(text):
-                self.add(words(sentence))
+                self.add(bare_words(sentence))
 
     def add(self, tokens: list[str]) -> None:
         self.words.update(tokens)
@@ -84,14 +77,14 @@ def read_reply(reply: str, context: Sequence[str] = ()) -> Reading:
     >>> read_reply("I saw a whale. How big was it? How big was it?", ["I saw a whale."])
     Reading(own='How big was it?', echoes=False, repeats=True, adds=True)
     """
-    total = len(words(reply))
+    total = len(bare_words(reply))
     text = _LOOP.sub(r"\1", reply + " ")
-    repeated = total - len(words(text))
+    repeated = total - len(bare_words(text))
     heard, said = _Said(context), _Said()
     quotable = [turn.strip().rstrip(".!?。！？") for turn in context if count_words(turn) > 3]
     kept, echoed = [], 0
     for sentence in _SENTENCE_END.split(text):
-        if not (tokens := words(sentence)):
+        if not (tokens := bare_words(sentence)):
             continue
         if heard.covers(tokens):
             echoed += len(tokens)
@@ -100,11 +93,11 @@ def read_reply(reply: str, context: Sequence[str] = ()) -> Reading:
         elif not _is_keyword_list(tokens):
             for turn in quotable:
                 sentence = re.sub(re.escape(turn), "", sentence, flags=re.IGNORECASE)
-            echoed += len(tokens) - len(words(sentence))
+            echoed += len(tokens) - len(bare_words(sentence))
             said.add(tokens)
             kept.append(sentence.strip())
     own = join_text(kept)
-    if _is_keyword_list(tokens := words(own)):
+    if _is_keyword_list(tokens := bare_words(own)):
         own, tokens = "", []
     adds = len(tokens) > 3 and any(map(_is_grammar, tokens)) and any(map(_is_content, set(tokens) - heard.words))
     return Reading(own, echoes=2 * echoed >= total > 0, repeats=repeated > 3, adds=adds)
@@ -112,7 +105,7 @@ def read_reply(reply: str, context: Sequence[str] = ()) -> Reading:
 
 def distinct(replies: Sequence[str], n: int) -> list[tuple[float, int]]:
     """Distinct-n as a weighted mean, so that it can be resampled: each reply's share of novelty, and its n-grams."""
-    grams = [list(zip(*(tokens[i:] for i in range(n)), strict=False)) for tokens in map(words, replies)]
+    grams = [list(zip(*(tokens[i:] for i in range(n)), strict=False)) for tokens in map(bare_words, replies)]
     uses = Counter(gram for reply in grams for gram in reply)
     return [(sum(1 / uses[gram] for gram in reply) / max(len(reply), 1), len(reply)) for reply in grams]
 
@@ -123,9 +116,9 @@ def is_correct(reply: str, answers: Sequence[str]) -> bool:
     >>> is_correct("It is Paris.", ["paris"]), is_correct("About 17.", ["7"]), is_correct("東京都です", ["東京"])
     (True, False, True)
     """
-    start = _run_on(words(reply)[:ANSWER_WITHIN])
+    start = _run_on(bare_words(reply)[:ANSWER_WITHIN])
     # Latin words and numbers must match whole. Japanese has no spaces to tell by, except around its numerals.
-    for answer in filter(None, (_run_on(words(answer)) for answer in answers)):
+    for answer in filter(None, (_run_on(bare_words(answer)) for answer in answers)):
         edge = "[a-z0-9]" if answer.isascii() else _NUMERAL if re.fullmatch(f"{_NUMERAL}+", answer) else "(?!)"
         if re.search(f"(?<!{edge}){re.escape(answer)}(?!{edge})", start):
             return True

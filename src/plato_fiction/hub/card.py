@@ -26,7 +26,7 @@ ADAPTER_BASE_TAG = "plato-fiction-adapter-base"
 _LOCAL_NAME = 'name = "."  # this folder'
 _FRONT_MATTER = re.compile(r"\A\s*---\n.*?\n---\n", re.DOTALL)
 #: Other settings that are text may be paths, account names or secrets, so the card leaves them out.
-_TEXT_SETTINGS = ("topic", "context", "styles", "optim", "lr_scheduler_type")
+_TEXT_SETTINGS = ("topic", "persona", "context", "styles", "optim", "lr_scheduler_type")
 
 
 def write_card(folder: str | Path) -> Path:
@@ -147,7 +147,14 @@ def _settings(run: Record, window: int | None) -> dict[str, Any]:
     selected = styles and recipe.get("topic") and recipe.get("keep", 0) < 1
     used = {"topic": selected, "keep": selected, "min_words": "narration" in styles, "max_turns": styles}
     used |= {"fiction_share": names >= {"fiction", "dialogue"}, "lora_rank": recipe.get("lora")}
-    used |= {"validation_share": run.losses, "format_version": False, "max_steps": False}
+    if run.teacher:  # It chooses its own passages.
+        used |= {"topic": True, "keep": False, "min_words": False, "max_turns": False}
+    used |= {
+        "replay_weight": "replay" in names,
+        "validation_share": run.losses,
+        "format_version": False,
+        "max_steps": False,
+    }
     settings = recipe | recipe.get("training", {}) | {"steps": run.steps}
     if window and settings.get("max_length"):
         settings["max_length"] = min(settings["max_length"], window)

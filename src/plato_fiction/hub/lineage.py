@@ -1,5 +1,6 @@
 """Which pretrained model a checkpoint came from, and under which licence."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -20,6 +21,8 @@ class Base:
     name: str | None = None
     on_hub: bool = False
     licence: dict[str, str] = field(default_factory=dict)
+    #: The model that wrote the training data, whose terms may apply too.
+    teacher: "Base | None" = None
 
     @classmethod
     def of(cls, checkpoint: Checkpoint) -> Self:
@@ -35,16 +38,22 @@ class Base:
         cards = [Path(given, README) if given else None, _cached(name, README) if on_hub else None]
         if name and name in _text(own := checkpoint.folder / README):  # It may have been written on another machine.
             cards.append(own)
-        return cls(name or None, on_hub, next(filter(None, map(_licence, cards)), {}))
+        return cls(name or None, on_hub, next(filter(None, map(_licence, cards)), {}), cls._teacher_of(checkpoint))
+
+    @classmethod
+    def _teacher_of(cls, checkpoint: Checkpoint) -> Self | None:
+        if not (name := (record := checkpoint.run.record()) and record.teacher):
+            return None
+        given = checkpoint.run.recipe().teacher or name
+        return cls(name, is_hub_name(name), _licence(_cached(name, README) or Path(given, README)))
 
     def looked_up(self, api: HfApi) -> Self:
         """The same, with its licence from the Hub if that is still unknown and can be had."""
-        if self.licence or not (self.name and self.on_hub):
-            return self
-        try:
-            return replace(self, licence=_licence(Path(api.hf_hub_download(self.name, README))))
-        except OSError:
-            return self
+        licence = self.licence
+        if self.name and self.on_hub and not licence:
+            with suppress(OSError):
+                licence = _licence(Path(api.hf_hub_download(self.name, README)))
+        return replace(self, licence=licence, teacher=self.teacher and self.teacher.looked_up(api))
 
 
 def _cached(name: str, file: str) -> Path | None:

@@ -12,13 +12,13 @@ from .sampling import Sampling
 CPU_BYTES = 2**30
 GPU_SHARE = 1 / 32
 #: A CPU pays for every padded token, and for each step of a further batch about as much as for this many.
-_CPU_STEP_TOKENS = 16
+_CPU_STEP_TOKENS = 24
 
 
 def batches(model: PlatoKForCausalLM, lengths: Sequence[int], sampling: Sampling, limit: int) -> Iterator[list[int]]:
     """Yield indices into `lengths`, longest prompts first. Prompt and reply together never exceed `limit` tokens."""
     on_gpu = model.device.type == "cuda"
-    budget = torch.cuda.get_device_properties(model.device).total_memory * GPU_SHARE if on_gpu else CPU_BYTES
+    budget = torch.cuda.get_device_properties(model.device).total_memory * GPU_SHARE if on_gpu else _cpu_bytes(model)
     batch: list[int] = []
     padding = 0
     for index in sorted(range(len(lengths)), key=lambda index: -lengths[index]):
@@ -36,6 +36,12 @@ def batches(model: PlatoKForCausalLM, lengths: Sequence[int], sampling: Sampling
         batch.append(index)
     if batch:
         yield batch
+
+
+def _cpu_bytes(model: PlatoKForCausalLM) -> int:
+    """Each step reads all the weights, so a large model needs a large batch to make that worth it."""
+    size = model.get_memory_footprint()
+    return size if size > 2**30 else CPU_BYTES
 
 
 def _bytes_needed(model: PlatoKForCausalLM, length: int, steps: int, candidates: int) -> int:

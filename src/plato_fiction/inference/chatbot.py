@@ -71,6 +71,7 @@ class Chatbot:
         *,
         seed: int | None = 0,
         system: str | None = None,
+        openings: Sequence[str] | None = None,
         progress: Callable[[int], object] | None = None,
         **options: Any,
     ) -> list[list[Candidate]]:
@@ -78,12 +79,14 @@ class Chatbot:
 
         Args:
             conversations: Any number of them. A message's `name` tells the users of a group chat apart.
+            openings: For each conversation, the words that its replies begin with.
             progress: Called after each batch with the number of conversations answered so far.
         """
         sampling = Sampling(seed=seed, **options)
         if isinstance(conversations, str):
             raise InputError("candidates() takes a list of conversations. For a single one, use reply().")
-        prompts = [make_prompt(self.encoder, chat, system, sampling.max_new_tokens) for chat in conversations]
+        begun = zip(conversations, openings or [""] * len(conversations), strict=True)
+        prompts = [make_prompt(self.encoder, chat, system, sampling.max_new_tokens, opening) for chat, opening in begun]
         lengths = [len(prompt.tokens) for prompt in prompts]
         ranked: dict[int, list[Candidate]] = {}
         for batch in batches(self.model, lengths, sampling, self.encoder.max_length):
@@ -122,6 +125,9 @@ class Chatbot:
         yield from draw(decoder, sampling.quantiles(prompts.keys(), steps), sampling, self.model.generation_config)
 
     def _rank(self, drafts: list[Draft], prompt: Prompt) -> list[Candidate]:
-        drawn = [Candidate(decode(self.tokenizer, draft.tokens), draft.score, draft.finished) for draft in drafts]
+        drawn = [
+            Candidate(decode(self.tokenizer, prompt.begun + draft.tokens), draft.score, draft.finished)
+            for draft in drafts
+        ]
         # A persona is there to be quoted. The model's built-in prompt only gives "As a helpful AI assistant, ...".
         return rank(drawn, prompt.turns, "" if prompt.has_system else self._built_in_prompt)

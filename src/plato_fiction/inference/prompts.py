@@ -19,17 +19,22 @@ class Prompt:
     #: The text of the newest turns: those in `tokens`, and perhaps a few more.
     turns: list[str]
     has_system: bool
+    #: The end of `tokens` that is the beginning of the reply.
+    begun: list[int]
 
 
-def make_prompt(encoder: ChatEncoder, conversation: Conversation, system: str | None, max_new_tokens: int) -> Prompt:
+def make_prompt(
+    encoder: ChatEncoder, conversation: Conversation, system: str | None, max_new_tokens: int, begin: str = ""
+) -> Prompt:
     """Leave room for the reply, but give the turns at least half of what the system prompt leaves."""
     messages, limit = _checked(conversation, system), encoder.max_length
     opening, used = _newest(encoder, [message for message in messages if message["role"] == SYSTEM])
     turns, _ = _newest(encoder, [message for message in messages if message["role"] != SYSTEM])
     if not (room := min(max_new_tokens, max(0, limit - used) // 2)):
         raise InputError(f"The system prompt is too long: this model reads {limit} tokens in all.")
-    tokens = encoder.encode_prompt(opening + turns, max_length=limit - room)
-    return Prompt(tokens, [turn["content"] for turn in turns], bool(opening))
+    [begun] = encoder.encode_texts([begin]) if begin else [[]]
+    tokens = encoder.encode_prompt(opening + turns, max_length=limit - room - len(begun))
+    return Prompt(tokens + begun, [turn["content"] for turn in turns], bool(opening), begun)
 
 
 def _checked(conversation: Conversation, system: str | None) -> list[Message]:

@@ -12,24 +12,29 @@ from xxhash import xxh3_128_digest
 
 from ..model import PlatoKForCausalLM
 from ..support.hardware import has_fast_bf16
-from ..support.internals import copy_module, pack_linear
+from ..support.internals import copy_module, onednn_linear, pack_linear
 from .attention import ATTENTION
 
 #: Packing copies the weights, so a larger model does without.
 MAX_PACKED_BYTES = 4 * 2**30
+#: For this many rows, oneDNN is quicker than torch's default even on weights that are not packed.
+_FEW_ROWS = range(16, 128)
 #: For each linear layer, a hash of its weight and that weight packed. Packing takes too long to do for every reply.
 PackedLayers = dict[nn.Module, tuple[bytes, Callable[..., torch.Tensor]]]
 
 
 def decoding_view(model: PlatoKForCausalLM, packed: PackedLayers) -> PlatoKForCausalLM:
     """The model as it is now, with shared-context attention and quicker layers. `packed` is brought up to date."""
-    config, packs = copy.deepcopy(model.config), _packing_pays(model)
+    config, uses_onednn = copy.deepcopy(model.config), _onednn_pays(model)
+    packs = uses_onednn and model.get_memory_footprint() <= MAX_PACKED_BYTES
 
     def view_of(module: Any) -> Any:
         view = copy_module(module, view_of)
         vars(view).pop("forward", None)  # A trainer's wrapper, for autocast or compiling, would call the original.
         if packs and type(module) in (nn.Linear, Conv1D):
             view.forward = partial(_packed_linear(module, packed), bias=module.bias)
+        elif uses_onednn and type(module) is nn.Linear:
+            view.forward = partial(_unpacked_linear, module)
         elif type(module).__name__.endswith("RMSNorm"):  # On a GPU, torch's is one kernel.
             weight, epsilon = module.weight, module.variance_epsilon
             view.forward = partial(torch.rms_norm, normalized_shape=weight.shape, weight=weight, eps=epsilon)
@@ -42,14 +47,18 @@ def decoding_view(model: PlatoKForCausalLM, packed: PackedLayers) -> PlatoKForCa
     return view
 
 
-def _packing_pays(model: PlatoKForCausalLM) -> bool:
+def _onednn_pays(model: PlatoKForCausalLM) -> bool:
     return (
         model.device.type == "cpu"
         and torch.backends.cpu.get_cpu_capability().startswith("AVX")
         and torch.backends.mkldnn.is_available()
         and (model.dtype == torch.float32 or (model.dtype == torch.bfloat16 and has_fast_bf16("cpu")))
-        and model.get_memory_footprint() <= MAX_PACKED_BYTES
     )
+
+
+def _unpacked_linear(layer: nn.Linear, inputs: torch.Tensor) -> torch.Tensor:
+    is_few = inputs.shape[:-1].numel() in _FEW_ROWS
+    return (onednn_linear if is_few else nn.functional.linear)(inputs, layer.weight, layer.bias)
 
 
 def _packed_linear(layer: nn.Linear | Conv1D, packed: PackedLayers) -> Callable[..., torch.Tensor]:

@@ -2,7 +2,7 @@
 
 import copy
 import logging
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import torch
@@ -89,6 +89,15 @@ def to_plain(model: PlatoKForCausalLM) -> PreTrainedModel:
     plain.set_output_embeddings(model.lm_head)
     plain.generation_config = model.generation_config
     return plain
+
+
+def set_persona(model: PlatoKForCausalLM, tokenizer: PreTrainedTokenizerBase, persona: str) -> None:
+    """Make `persona` the system prompt of every chat that has none of its own, in training and in the template."""
+    old = TurnFormat(**model.config.turn_format or {})
+    new = replace(old, opening=old.before_system + old.escape(persona) + old.after_system)
+    if new != old:
+        model.config.turn_format, tokenizer.chat_template = asdict(new), new.chat_template(model.config.context)
+        model.name_or_path = ""  # It is no longer the stored model, so an adapter must not point there.
 
 
 def _install_format(config: PlatoKConfig, tokenizer: PreTrainedTokenizerBase) -> None:

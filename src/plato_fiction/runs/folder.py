@@ -1,6 +1,7 @@
 """The folder of `train` and `init`: its result, its run in progress, and when either may be replaced."""
 
 import logging
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -154,7 +155,7 @@ class RunFolder(OwnedFolder):
     def begin(self, recipe: Recipe, inputs: dict[str, str], *, resume: bool) -> None:
         """Note what a run begins with, and clear away the checkpoints that it cannot continue from."""
         kept = self.steps_saved() if resume else []
-        every, last = recipe.training["save_steps"], recipe.training.get("max_steps")
+        every, last = recipe.training["save_steps"] or math.inf, recipe.training.get("max_steps")
 
         def will_be_written(name: str) -> bool:
             step = step_of(name)

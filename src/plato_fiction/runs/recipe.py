@@ -12,14 +12,24 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, TypeAdapter, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    TypeAdapter,
+    ValidationError,
+    field_validator,
+)
 
 from ..data.files.decoding import decode
 from ..errors import InputError
 from ..sessions import Style
 
 FORMAT_VERSION = 2
-_PATHS = ("base", "fiction", "dialogue", "exclude", "sources", "paths")
+_PATHS = ("base", "teacher", "fiction", "dialogue", "exclude", "sources", "paths")
 _NAMED = files(__package__) / "recipes"
 #: Training arguments that leave the weights as they would be. Rows in an update are checked as a product.
 _INCIDENTAL = re.compile(
@@ -60,8 +70,22 @@ class SourceRecipe(_Targets):
 
     name: str = Field(pattern=r"^\w[\w-]*$")
     paths: Paths = Field(min_length=1)
-    styles: Annotated[list[Style], BeforeValidator(_listed), Field(min_length=1)] = ["dialogue"]
+    #: Beside the styles of reading, "taught" has a teacher write from the books and "replay" has the base answer.
+    styles: Annotated[list[Style | Literal["taught", "replay"]], BeforeValidator(_listed), Field(min_length=1)] = [
+        "dialogue"
+    ]
     weight: float = Field(1, gt=0, allow_inf_nan=False)
+
+    @property
+    def is_written(self) -> bool:
+        return self.styles[0] in ("taught", "replay")
+
+    @field_validator("styles")
+    @classmethod
+    def _check_written_alone(cls, styles: list[str]) -> list[str]:
+        if styles[1:] and {"taught", "replay"}.intersection(styles):
+            raise ValueError("taught and replay each need a source of their own")
+        return styles
 
 
 class Recipe(_Targets):
@@ -72,6 +96,13 @@ class Recipe(_Targets):
     fiction: Paths = []
     dialogue: Paths = []
     sources: list[SourceRecipe] = []
+
+    teacher: Annotated[Location, AfterValidator(lambda name: None if name == "none" else name)] = None
+    #: With no login or query, as the recipe is stored.
+    teacher_url: str | None = Field(None, pattern=r"^https?://[^@?]+$")
+    lessons: PositiveInt | None = None
+    replay_weight: float = Field(0.4, ge=0, allow_inf_nan=False)
+    persona: str | None = None
 
     styles: Annotated[list[Literal["narration", "speech"]], BeforeValidator(_listed), Field(min_length=1)] | None = None
     min_words: PositiveInt = 12
@@ -121,12 +152,22 @@ class Recipe(_Targets):
         """This recipe, with these values wherever it has none."""
         return self.model_copy(update={key: value for key, value in defaults.items() if getattr(self, key) is None})
 
+    @property
+    def is_taught(self) -> bool:
+        return bool(self.fiction and (self.teacher or self.teacher_url))
+
     def all_sources(self) -> list[SourceRecipe]:
         """`fiction` and `dialogue`, which share a weight of 1, then `sources`. Each has its targets filled in."""
         share = (self.fiction_share or 0.5) if self.fiction and self.dialogue else None
         books = {"name": "fiction", "styles": self.styles or ["speech", "narration"], "weight": share or 1}
         chats = {"name": "dialogue", "weight": 1 - (share or 0)}
-        flagged = [each | {"paths": paths} for each, paths in ((books, self.fiction), (chats, self.dialogue)) if paths]
+        flagged: list[dict[str, Any]] = [
+            each | {"paths": paths} for each, paths in ((books, self.fiction), (chats, self.dialogue)) if paths
+        ]
+        if self.is_taught:  # The teacher's conversations take the books' place.
+            flagged[0] |= {"name": "taught", "styles": "taught"}
+            replay = {"name": "replay", "styles": "replay", "paths": self.fiction, "weight": self.replay_weight}
+            flagged += [replay] if self.replay_weight else []
         listed = [source.model_dump(exclude_none=True) for source in self.sources]
         return [SourceRecipe(**self.targets() | source) for source in flagged + listed]
 
@@ -243,6 +284,10 @@ def _suggestion(key: str, known: Iterable[str]) -> str:
 def _complaint(error: ValidationError, key: str | None = None) -> InputError:
     first = error.errors()[0]
     place = key or ".".join(part for part in first["loc"][:3] if isinstance(part, str))
+    if place == "teacher_url":
+        return InputError(
+            "teacher_url is an http or https address with no login or query. Set OPENAI_API_KEY for a key."
+        )
     return InputError(f"{place}: {first['msg']}, not {first['input']!r}.")
 
 

@@ -24,6 +24,8 @@ class SourceShare(BaseModel):
 class Record(BaseModel):
     format_version: int = Field(default=1, le=FORMAT_VERSION)
     base: str | None = None
+    #: The model that wrote conversations from the books.
+    teacher: str | None = None
     recipe: dict[str, Any] = {}
     mix: list[SourceShare] = []
     steps: int | None = None

@@ -111,6 +111,13 @@ def copy_module(module: Any, copy_child: Any) -> Any:
     return clone
 
 
+def onednn_linear(inputs: Any, weight: Any, bias: Any) -> Any:
+    """torch's `linear` through oneDNN, which is the quicker for a few dozen rows."""
+    import torch
+
+    return torch.ops.mkldnn._linear_pointwise.default(inputs, weight, bias, "none", [], "")
+
+
 def pack_linear(weight: Any) -> Any:
     """`linear(inputs, bias)` on a copy of `weight`, laid out for oneDNN. No public route is as fast."""
     import torch

@@ -1,6 +1,7 @@
 """Words and languages, in English and Japanese."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 _KANJI = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f々〆〇"
@@ -19,6 +20,7 @@ _MIXED_WORD = re.compile(
     f"|[がてでにのはへもをと](?![うっらん])|[{_HIRAGANA}]{{1,2}}[ぁぃぅぇぉゃゅょっーいうるん]?"
     rf"|[^\W{JAPANESE}]+(?:['’.-][^\W{JAPANESE}]+)*"
 )
+_PUNCTUATION = re.compile(r"[^\w'\s]|_|(?<!\w)'|'(?!\w)")
 _SPACES = bytes.maketrans(b"\x1c\x1d\x1e\x1f", b"    ")
 _NOT_WORD = bytes(code for code in range(128) if not re.match(r"[\w\s]", chr(code)))
 _COMMON_ENGLISH = frozenset(["the", "and", "of", "to", "you", "that", "it", "is", "with", "he", "she"])
@@ -43,6 +45,11 @@ def split_words(text: str) -> list[str]:
     ['私', 'は', 'コーヒー', 'を', '飲む']
     """
     return word_pattern(text).findall(text)
+
+
+def bare_words(text: str) -> list[str]:
+    """The words of `text` without case, width or punctuation."""
+    return split_words(_PUNCTUATION.sub(" ", unicodedata.normalize("NFKC", text).casefold().replace("’", "'")))
 
 
 def count_words(text: str) -> int:

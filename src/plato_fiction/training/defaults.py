@@ -12,6 +12,8 @@ from ..model import load_config
 from ..model.turn_format import SPEAKER_MARKERS
 from ..runs.recipe import Recipe
 from ..support.hardware import has_fast_bf16
+from ..synthesis.lessons import COUNT
+from ..synthesis.prompts import persona
 from .batches.mixing import mix
 from .batches.planning import MAX_LENGTH
 from .materials import Materials
@@ -45,6 +47,8 @@ ORDINARY: dict[str, Any] = {
 ENOUGH_SPEECH = 0.05
 
 MAX_EPOCHS, MAX_STEPS = 3, 1000
+#: A teacher writes enough for about three epochs.
+LESSONS_A_STEP, MAX_LESSONS = 6, 5000
 #: Parameters times tokens that one core gets through in about five minutes, in bfloat16 and in float32.
 WORK_PER_CORE = {True: 135e6 * 400 * 300, False: 135e6 * 100 * 300}
 
@@ -53,7 +57,13 @@ def resolve(recipe: Recipe, materials: Materials, ranks: TrainingArguments) -> R
     """The whole recipe. What is given stays; the rest follows from the base, the sessions and the hardware."""
     # Every default base is a chat model.
     is_chat_model = not recipe.base or materials.model(recipe)[0].config.turn_format["headers"] != SPEAKER_MARKERS
-    if recipe.fiction and not recipe.styles:
+    if recipe.is_taught:
+        if not is_chat_model:  # It has no answers of its own to keep.
+            recipe = recipe.model_copy(update={"replay_weight": 0})
+        steps = recipe.training.get("max_steps", 0)
+        recipe = recipe.filled(**ORDINARY, persona=persona(recipe.topic, materials.language(recipe)))
+        recipe = recipe.filled(lessons=min(MAX_LESSONS, LESSONS_A_STEP * steps) if steps > 0 else COUNT)
+    elif recipe.fiction and not recipe.styles:
         speech_will_do = is_chat_model and materials.share_of_speech(recipe.fiction) > ENOUGH_SPEECH
         recipe = recipe.filled(
             styles=["speech"] if speech_will_do else list(materials.sessions(recipe.all_sources()[0]))
@@ -66,9 +76,11 @@ def resolve(recipe: Recipe, materials: Materials, ranks: TrainingArguments) -> R
     recipe = recipe.filled(context=model.config.context, max_length=samples.max_length)
     fields = default_arguments(recipe, model.num_parameters(), ranks.device, samples.max_length) | recipe.training
     if not fields.keys() & {"max_steps", "num_train_epochs"}:
-        epoch = int(samples.lengths[next(mix(samples, seed=0))].sum())
+        epoch = int((samples.lengths[next(mix(samples, seed=0))] - samples.common_opening).sum())
         rows = fields["per_device_train_batch_size"] * fields["gradient_accumulation_steps"] * ranks.world_size
-        fields["max_steps"] = run_length(epoch, rows * samples.max_length, model.num_parameters(), ranks.device)
+        # A CPU that has waited for a teacher can also wait for all of its lessons.
+        parameters = 1 if recipe.is_taught else model.num_parameters()
+        fields["max_steps"] = run_length(epoch, rows * samples.max_length, parameters, ranks.device)
     return recipe.model_copy(update={"training": fields})
 
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from accelerate import PartialState
 from peft import LoraConfig
 from transformers import PreTrainedTokenizerBase, ProgressCallback, set_seed
 
@@ -10,7 +11,9 @@ from ..runs.folder import RunFolder
 from ..runs.layout import BASE, CHECKPOINTS, checkpoint_name
 from ..runs.recipe import Recipe
 from .arguments import training_arguments
+from .batches.planning import split_prompt
 from .batches.sources import Source
+from .batches.targets import Targets
 from .callbacks import Bookkeeping, Interruption, Progress
 from .materials import Corpus
 from .strength import remember_start
@@ -37,10 +40,10 @@ def fit(
     step = max(run.steps_saved(), default=0) if resume else 0
     if step and (config := run.saved_config(step)):  # A run goes on with the mask that it began with.
         model.config.causal_tokens = config.get("causal_tokens", 0)
-    with args.main_process_first(local=False, desc="beginning"):
-        if args.should_save:
-            run.begin(recipe, inputs, resume=resume)
-            run.expect(f"{CHECKPOINTS}/{BASE}")
+    PartialState().wait_for_everyone()  # They have read what is about to be cleared away.
+    if args.should_save:
+        run.begin(recipe, inputs, resume=resume)
+        run.expect(f"{CHECKPOINTS}/{BASE}")
     set_seed(args.seed)  # before LoRA draws its weights
     trainer = PlatoKTrainer(
         model,
@@ -78,7 +81,9 @@ def fit(
 
 
 def _validation(corpus: Corpus, count: int) -> list[Source]:
-    return [
-        Source(name, [row | {"turns": row["turns"][:VALIDATION_TURNS]} for row in held.take(min(count, len(held)))])
-        for name, held in corpus.held_out.items()
-    ]
+    sources = []
+    for name, held in corpus.held_out.items():
+        openings = [row["turns"][:VALIDATION_TURNS] for row in held.take(min(count, len(held)))]
+        rows: list = [{"turns": turns} for turns in openings if any(Targets().mark(split_prompt(turns)[1]))]
+        sources += [Source(name, rows)] if rows else []
+    return sources

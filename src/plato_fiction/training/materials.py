@@ -15,8 +15,12 @@ from ..data.selection.held_out import hold_out
 from ..errors import InputError
 from ..model import ChatEncoder, PlatoKConfig, PlatoKForCausalLM, load_config, load_model
 from ..model.adapters import revision_of
+from ..model.conversion import set_persona
 from ..runs.recipe import Recipe, SourceRecipe
 from ..sessions import Style
+from ..synthesis.lessons import COUNT, read_prose, synthesize
+from ..synthesis.replay import replay
+from ..synthesis.teachers import LocalTeacher
 from .batches.samples import Samples
 from .batches.sources import Source
 
@@ -36,15 +40,19 @@ class Materials:
         self._asked = asked
         #: What the filters dropped.
         self.notes: list[str] = []
+        self.teacher: str | None = None
         self._corpus: Corpus | None = None
         self._read, self._load = cache(self._read_afresh), cache(self._load_afresh)
 
     def model(self, recipe: Recipe) -> tuple[PlatoKForCausalLM, PreTrainedTokenizerBase]:
-        return self._load(recipe.base)
+        model, tokenizer = self._load(recipe.base)
+        if recipe.persona:
+            set_persona(model, tokenizer, recipe.persona)
+        return model, tokenizer
 
-    def sessions(self, source: SourceRecipe) -> dict[Style, Dataset]:
+    def sessions(self, source: SourceRecipe) -> dict[str, Dataset]:
         """A source in each of its styles that gives sessions. It is an error if none does."""
-        read = {style: self._read(tuple(source.paths), style)[0] for style in source.styles}
+        read: dict[str, Any] = {style: self._read(tuple(source.paths), style)[0] for style in source.styles}
         if found := {style: sessions for style, sessions in read.items() if isinstance(sessions, Dataset)}:
             return found
         raise read[source.styles[-1]]
@@ -54,16 +62,33 @@ class Materials:
         return self._read(tuple(paths), "speech")[1]
 
     def language(self, recipe: Recipe) -> str:
-        parts = self.sessions(recipe.all_sources()[0]).values()
-        return Counter(code for part in parts for code in part[:: len(part) // 1000 + 1]["language"]).most_common(1)[0][
-            0
-        ]
+        first = recipe.all_sources()[0]
+        parts = (
+            [read_prose(first.paths, **self._reading_options())] if first.is_written else self.sessions(first).values()
+        )
+        codes = Counter(code for part in parts for code in part[:: len(part) // 1000 + 1]["language"])
+        return codes.most_common(1)[0][0]
+
+    def _write(self, recipe: Recipe, source: SourceRecipe) -> Dataset:
+        """Conversations by the teacher, or the base's own answers."""
+        seed = recipe.training.get("seed", 0)
+        if source.styles == ["replay"]:
+            return Dataset.from_list(replay(LocalTeacher(str(recipe.base)), self.language(recipe), seed))
+        options = recipe.model_dump(include={"topic", "teacher", "teacher_url"}) | self._reading_options()
+        lessons = synthesize(source.paths, count=recipe.lessons or COUNT, seed=seed, **options)
+        self.teacher = lessons.teacher
+        self.notes.append(str(lessons))
+        return Dataset.from_list(lessons.sessions)
 
     def gather(self, recipe: Recipe) -> Corpus:
         """Hold out part of each source, and tokenise the rest."""
         if self._corpus is None:
             sources, digest = recipe.all_sources(), xxhash.xxh3_64()
-            splits = hold_out([_joined(*self.sessions(source).values()) for source in sources], recipe.validation_share)
+            parts = [
+                self._write(recipe, source) if source.is_written else _joined(*self.sessions(source).values())
+                for source in sources
+            ]
+            splits = hold_out(parts, recipe.validation_share)
             for part in (part for split in splits for part in split):
                 for batch in part.select_columns("turns").with_format("arrow").iter(10_000):
                     digest.update(
@@ -98,11 +123,13 @@ class Materials:
                 raise InputError(f"{base} has trained role embeddings, which --plain would lose. Start from its base.")
         return model, tokenizer
 
+    def _reading_options(self) -> dict[str, Any]:
+        columns = {f"{name}_column": column for name, column in self._asked.columns.items()}
+        return columns | self._asked.model_dump(include={"exclude", "encoding", "keep_slurs"})
+
     def _read_afresh(self, paths: tuple[str, ...], style: Style) -> tuple[Dataset | InputError, float]:
         """The sessions, or why there are none, and about what share of the text they held before any was selected."""
-        asked = self._asked
-        options: dict[str, Any] = {f"{name}_column": column for name, column in asked.columns.items()}
-        options |= asked.model_dump(include={"exclude", "encoding", "keep_slurs"})
+        asked, options = self._asked, self._reading_options()
         if style != "dialogue":
             selection = {"topic", "keep"} if asked.topic and asked.keep < 1 else set()
             options |= asked.model_dump(include={"min_words", "max_turns", *selection})

@@ -65,7 +65,7 @@ def train(
             for note in materials.notes if ranks.should_save else ():
                 print(note)
             trainer, losses = fit(whole, *materials.model(whole), corpus, run, inputs, resume=bool(earlier))
-            save(trainer, whole, corpus, run, losses=losses, inputs=inputs)
+            save(trainer, whole, corpus, run, losses=losses, inputs=inputs, teacher=materials.teacher)
     return run.path
 
 

@@ -9,26 +9,37 @@ from ...errors import InputError
 from ...sessions import ASSISTANT, SYSTEM, USER, Message, Session, to_messages
 from ...support.files import staged, write_rows
 from ..documents.from_files import holds_metadata
+from ..files.finding import Input
 from ..pipeline import Conversion
 
 Format = Literal["sessions", "messages"]
 
 
 def export(conversion: Conversion, out: Path, *, format: Format = "sessions", overwrite: bool = False) -> None:
-    """Run a conversion into `out`, which appears whole or not at all."""
-    suffix = out.suffix.lower()
-    if suffix not in (".jsonl", ".parquet"):
+    check_output(out, conversion.inputs, overwrite)
+    metadata = out.suffix.lower() == ".parquet" and holds_metadata(conversion.inputs, conversion.options)
+    write_output(conversion, out, format=format, metadata=metadata, overwrite=overwrite)
+
+
+def check_output(out: Path, inputs: list[Input], overwrite: bool) -> None:
+    if out.suffix.lower() not in (".jsonl", ".parquet"):
         raise InputError(f"{out}: the output's name must end in .jsonl or .parquet")
     if out.is_dir():
         raise InputError(f"{out} is a folder")
-    if out.exists() and any(Path(given.location).resolve() == out.resolve() for given in conversion.inputs):
+    if out.exists() and any(Path(given.location).resolve() == out.resolve() for given in inputs):
         raise InputError(f"{out} is also an input; write the output somewhere else")
     _check_free(out, overwrite)
-    rows = _message_rows(conversion) if format == "messages" else conversion
+
+
+def write_output(
+    sessions: Iterable[Session], out: Path, *, format: Format = "sessions", metadata: bool, overwrite: bool
+) -> None:
+    """`out` appears whole or not at all. Parquet has to know ahead whether there is `metadata`."""
+    rows = _message_rows(sessions) if format == "messages" else sessions
     try:
         with staged(out) as scratch:
-            if suffix == ".parquet":
-                _write_parquet(rows, scratch, format, metadata=holds_metadata(conversion.inputs, conversion.options))
+            if out.suffix.lower() == ".parquet":
+                _write_parquet(rows, scratch, format, metadata=metadata)
             else:
                 write_rows(scratch, rows)
             _check_free(out, overwrite)  # another job may have finished first

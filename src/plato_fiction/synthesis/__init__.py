@@ -1,0 +1,1 @@
+"""A teacher model writes conversations from the books."""

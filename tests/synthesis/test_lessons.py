@@ -1,0 +1,96 @@
+"""`synthesize`, and `train` with a teacher."""
+
+import json
+from pathlib import Path
+
+import pytest
+from transformers import AutoTokenizer
+from typer.testing import CliRunner
+
+import plato_fiction
+from plato_fiction import InputError, Recipe, load_sessions
+from plato_fiction.cli import app
+from plato_fiction.runs.folder import RunFolder
+
+STORIES = Path(__file__).parents[2] / "examples/stories"
+TOPIC = "the sea, ships and sailing"
+
+
+def synthesize(server, **options):
+    return plato_fiction.synthesize(
+        STORIES / "en", **{"topic": TOPIC, "teacher_url": server.url, "count": 30} | options
+    )
+
+
+@pytest.mark.parametrize("name", ["taught.jsonl", "taught.parquet"])
+def test_the_command_writes_ordinary_sessions_that_say_where_they_came_from(server, tmp_path, name):
+    words = ["synthesize", STORIES / "en", "--topic", TOPIC, "--teacher-url", server.url, "--count", 30]
+    result = CliRunner().invoke(app, list(map(str, [*words, "--out", tmp_path / name])), catch_exceptions=False)
+    assert "sea-teacher.gguf wrote 27 conversations" in result.stdout
+    sessions = load_sessions(tmp_path / name, "dialogue").to_list()
+    assert {len(session["turns"]) for session in sessions} == {2, 4, 6}
+    for session in sessions:
+        speakers = [turn["speaker"] for turn in session["turns"]]
+        assert speakers == ["user", "assistant"] * (len(speakers) // 2)
+        assert session["metadata"]["teacher"] == "sea-teacher.gguf"
+        book = " ".join((STORIES / "en" / session["source"]).read_text(encoding="utf-8").split())
+        assert " ".join(session["metadata"]["passage"].split()[1:4]).strip(",.") in book
+    assert not [path for path in tmp_path.rglob("*") if path.is_file() and b"sk-secret" in path.read_bytes()]
+    with pytest.raises(InputError, match="--overwrite"):
+        CliRunner().invoke(app, list(map(str, [*words, "--out", tmp_path / name])), catch_exceptions=False)
+
+
+def test_a_failed_run_goes_on_where_it_stopped_and_a_second_asks_nothing(server):
+    server.fail_after = 100
+    with pytest.raises(OSError, match="is kept"):
+        synthesize(server)
+    opened = server.requests[0]["messages"]
+    server.fail_after, server.requests[:] = None, []
+    first = synthesize(server)
+    assert server.requests and opened not in [request["messages"] for request in server.requests]
+    server.requests.clear()
+    assert synthesize(server) == first and not server.requests
+    assert synthesize(server, seed=1).sessions != first.sessions
+
+
+def test_a_teacher_that_writes_nothing_usable_is_an_error_with_its_causes(server):
+    server.faults = [{"message": {"content": "As an AI, I cannot sail a ship."}}] * 100
+    with pytest.raises(InputError, match="6 messages disclaiming"):
+        synthesize(server, count=2)
+    assert len(server.requests) == 12
+
+
+def test_japanese_books_are_asked_about_in_japanese(server):
+    with pytest.raises(InputError, match="messages empty"):
+        server.faults = [{"message": {"content": ""}}] * 100
+        plato_fiction.synthesize(STORIES / "ja", topic="海", teacher_url=server.url, count=1)
+    passage = server.requests[0]["messages"][-1]["content"].removeprefix("一節：").partition("\n話題：海")[0]
+    assert any(passage[:10] in path.read_text(encoding="utf-8") for path in (STORIES / "ja").iterdir())
+
+
+def test_a_taught_run_mixes_lessons_with_replay_under_a_persona_that_it_saves(server, tiny_base, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        "plato_fiction.synthesis.replay.plain_prompts", lambda _, kind: [f"{kind} {n}" for n in range(9)]
+    )
+    settings = {"base": tiny_base, "fiction": STORIES / "en", "topic": TOPIC, "teacher_url": server.url, "lora": True}
+    out = plato_fiction.train(out=tmp_path / "out", max_steps=2, **settings)
+    record = RunFolder(out).record()
+    assert [share.source for share in record.mix] == ["taught", "replay"] and 0.6 < record.mix[0].share < 0.8
+    assert (record.teacher, record.recipe["lessons"]) == ("sea-teacher.gguf", 12)
+    assert "model-written, by sea-teacher.gguf" in (out / "README.md").read_text()
+    for folder in (out, out / "adapter"):
+        shown = AutoTokenizer.from_pretrained(folder).apply_chat_template(
+            [{"role": "user", "content": "hi"}], tokenize=False
+        )
+        assert f"system\nYou are a character in a novel. Talk with the user about {TOPIC}," in shown
+    asked = len(server.requests)
+    plato_fiction.train(out=out, resume=True, max_steps=3)
+    assert (RunFolder(out).record().steps, len(server.requests)) == (3, asked)
+    assert "sk-secret" not in json.dumps(record.model_dump()) + (out / "recipe.yaml").read_text()
+
+
+def test_a_teacher_called_none_is_none_and_an_address_may_hold_no_secret():
+    assert [source.name for source in Recipe.load(fiction=STORIES, teacher="none").all_sources()] == ["fiction"]
+    with pytest.raises(InputError, match="no login or query") as raised:
+        Recipe.load(teacher_url="https://ann:sk-secret@teacher.example/v1")
+    assert "sk-secret" not in str(raised.value)
