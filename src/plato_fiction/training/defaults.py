@@ -76,7 +76,8 @@ def resolve(recipe: Recipe, materials: Materials, ranks: TrainingArguments) -> R
     recipe = recipe.filled(context=model.config.context, max_length=samples.max_length)
     fields = default_arguments(recipe, model.num_parameters(), ranks.device, samples.max_length) | recipe.training
     if not fields.keys() & {"max_steps", "num_train_epochs"}:
-        epoch = int((samples.lengths[next(mix(samples, seed=0))] - samples.common_opening).sum())
+        shared = samples.common_opening if recipe.context == "causal" else 0  # A row holds that only once.
+        epoch = int((samples.lengths[next(mix(samples, seed=0))] - shared).sum())
         rows = fields["per_device_train_batch_size"] * fields["gradient_accumulation_steps"] * ranks.world_size
         # A CPU that has waited for a teacher can also wait for all of its lessons.
         parameters = 1 if recipe.is_taught else model.num_parameters()
