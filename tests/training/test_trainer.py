@@ -51,7 +51,7 @@ def check_against_plain_path(trainer, **tolerance):
         torch.testing.assert_close(fast, gradients(model, total), **{"atol": 1e-5, "rtol": 1e-4} | tolerance)
 
 
-@pytest.mark.parametrize("kind", ["gpt2", "gpt_neox", "llama", "qwen2", "qwen3", "mistral", "olmo", "phi"])
+@pytest.mark.parametrize("kind", ["gpt2", "gpt_neox", "llama", "qwen2", "qwen3", "mistral", "smollm3", "olmo", "phi"])
 @pytest.mark.parametrize("context", ["bidirectional", "causal"])
 @pytest.mark.parametrize("lora", [False, True])
 def test_the_fast_path_gives_the_plain_paths_loss_and_gradients(tmp_path, monkeypatch, kind, context, lora):

@@ -4,6 +4,7 @@ An adapter's `revision` holds a commit if its base is on the Hub, and a digest i
 """
 
 import copy
+import json
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,11 +12,12 @@ import torch
 import xxhash
 from huggingface_hub import try_to_load_from_cache
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
-from transformers.utils import CONFIG_NAME, find_adapter_config_file
+from transformers.utils import CHAT_TEMPLATE_FILE, CONFIG_NAME, find_adapter_config_file
 
 from ..errors import InputError
 from ..support.files import digest, read_json
 from ..support.offline import cached_if_offline
+from .configuration_platok import FORMAT_VERSION
 
 #: The name of the folder in which a base is stored with its adapter.
 BASE = "base"
@@ -34,7 +36,10 @@ def revision_of(name: str) -> str | None:
         cached = try_to_load_from_cache(name, CONFIG_NAME)
         return Path(cached).parent.name if isinstance(cached, str) else None
     weights = sorted(path for pattern in ("*model*.safetensors", "pytorch_model*.bin") for path in folder.glob(pattern))
-    parts = [str(read_json(folder / CONFIG_NAME).get("context")), *(digest(path) for path in weights if _is_base(path))]
+    config = read_json(folder / CONFIG_NAME)
+    parts = [str(config.get("context")), *(digest(path) for path in weights if _is_base(path))]
+    if config.get("format_version", 0) >= 3:  # Adapters on an earlier base recorded its digest without the persona.
+        parts += [json.dumps(config.get("turn_format"), sort_keys=True), *map(digest, folder.glob(CHAT_TEMPLATE_FILE))]
     return _DIGEST + xxhash.xxh3_64_hexdigest(" ".join(parts).encode())
 
 
@@ -50,6 +55,7 @@ def store_base(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, paren
     # Loaded in bfloat16, the base would round away part of the adapter's small changes.
     config = copy.deepcopy(model.config)
     config.dtype = config.text_config.dtype = torch.float32
+    config.format_version = FORMAT_VERSION
     config.save_pretrained(folder)
     for stale in folder.glob(f"{_DIGEST}*/why.txt"):
         stale.unlink()

@@ -16,7 +16,7 @@ class Capabilities:
 
 
 _ALL = Capabilities(packed_attention=True, shared_context=True, graphs=True)
-BACKBONES = dict.fromkeys(["gpt2", "gpt_neox", "llama", "mistral", "qwen2", "qwen3"], _ALL)
+BACKBONES = dict.fromkeys(["gpt2", "gpt_neox", "llama", "mistral", "qwen2", "qwen3", "smollm3"], _ALL)
 
 
 def capabilities(config: PreTrainedConfig, length: int) -> Capabilities:

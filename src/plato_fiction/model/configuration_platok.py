@@ -5,7 +5,7 @@ from typing import Any
 from transformers import AutoConfig, PreTrainedConfig
 from transformers.configuration_utils import SubConfigSpec
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 CONTEXTS = ("bidirectional", "causal")
 
 

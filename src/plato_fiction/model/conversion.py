@@ -144,10 +144,12 @@ def _generation_config(
 ) -> GenerationConfig:
     inherited = base.eos_token_id if isinstance(base.eos_token_id, list) else [base.eos_token_id]
     stops = list(dict.fromkeys(token for token in [tokenizer.eos_token_id, *inherited] if token is not None))
-    special = {index for index, token in tokenizer.added_tokens_decoder.items() if token.special}
+    turn_format = TurnFormat(**config.turn_format or {})
+    added = tokenizer.added_tokens_decoder.items()
+    special = {index for index, token in added if token.special or token.content in turn_format.reserved}
     # A header inside a reply would move the boundary of the context. Rows past the tokenizer decode to nothing.
     structure = {token for header in config.header_ids or [] for token in header} & special
-    structure.update(tokenizer.convert_tokens_to_ids(TurnFormat(**config.turn_format or {}).markers))
+    structure.update(tokenizer.convert_tokens_to_ids(turn_format.markers))
     structure.update(range(len(tokenizer), config.text_config.vocab_size))
     return GenerationConfig(
         **{name: value for name, value in base.to_diff_dict().items() if name in _SAMPLING},

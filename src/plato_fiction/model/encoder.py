@@ -1,15 +1,18 @@
 """Conversations to token ids, for training, evaluation and chat alike."""
 
 from collections.abc import Hashable, Sequence
+from datetime import datetime
 
 from transformers import PreTrainedTokenizerBase
 
 from ..errors import InputError
 from ..sessions import ASSISTANT, SYSTEM, Message
 from .configuration_platok import PlatoKConfig
-from .turn_format import TurnFormat
+from .turn_format import TurnFormat, dated
 
 Ids = list[int]
+#: The date that training and scoring show to a model that expects one, so that they are the same on any day.
+_ANY_DAY = datetime(2025, 7, 8)
 
 
 class ChatEncoder:
@@ -25,7 +28,7 @@ class ChatEncoder:
         self.headers = config.header_ids
         self.stop: int = tokenizer.convert_tokens_to_ids(self.format.stop)
         self._opening, self._reply_footer, self._footer = self._tokenize(
-            [self.format.opening, self.format.reply_footer, self.format.footer]
+            [dated(self.format.opening, _ANY_DAY), self.format.reply_footer, self.format.footer]
         )
 
     def encode_texts(self, texts: Sequence[str]) -> list[Ids]:
@@ -34,12 +37,12 @@ class ChatEncoder:
         header, skip = self.format.headers[0], len(self.headers[0])
         return [ids[skip:] for ids in self._tokenize([header + self.format.escape(text) for text in texts])]
 
-    def encode_opening(self, system: Sequence[str]) -> Ids:
+    def encode_opening(self, system: Sequence[str], now: datetime = _ANY_DAY) -> Ids:
         """What precedes the turns: the given system prompts, or else the model's own."""
-        if not system:
+        if not system and now == _ANY_DAY:
             return self._opening
-        text = "\n".join(map(self.format.escape, system))
-        return self._tokenize([self.format.before_system + text + self.format.after_system])[0]
+        text = self.format.before_system + "\n".join(map(self.format.escape, system)) + self.format.after_system
+        return self._tokenize([dated(text if system else self.format.opening, now)])[0]
 
     def overhead(self, role: int) -> int:
         """How many tokens a turn of this role takes besides its text."""
@@ -88,7 +91,7 @@ class ChatEncoder:
         turns = [message for message in messages if message["role"] != SYSTEM]
         speakers = [None if turn["role"] == ASSISTANT else turn.get("name") or turn["role"] for turn in turns]
         texts = self.encode_texts([turn["content"] for turn in turns])
-        opening = self.encode_opening(system)
+        opening = self.encode_opening(system, datetime.now())
         if len(opening) + self.overhead(len(self.headers) - 1) + len(self.headers[0]) >= limit:
             raise InputError(
                 f"The system prompt takes {len(opening):,} of {limit:,} tokens, and leaves none for a turn."

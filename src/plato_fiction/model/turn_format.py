@@ -1,7 +1,9 @@
 """How turns are delimited: as a chat model's own template does it, or with marker tokens."""
 
 import json
+import re
 from dataclasses import dataclass
+from datetime import datetime
 from importlib.resources import files
 from typing import Self
 
@@ -13,6 +15,9 @@ SPEAKER_MARKERS = [f"<|speaker_{role}|>" for role in range(MAX_ROLES)]
 SYSTEM_MARKER = "<|system|>"
 #: Invisible. Put inside marker text that a user typed, it keeps the tokenizer from seeing a marker.
 WORD_JOINER = "\u2060"
+#: Stands where a template gives the date, and holds its strftime format. Users cannot type it, as "<|" is escaped.
+DATE = re.compile(r"<\|now:(.*?)\|>")
+_LEAVE_DATES_OPEN = "{% macro strftime_now(format) %}<|now:{{ format }}|>{% endmacro %}"
 
 
 @dataclass(frozen=True)
@@ -20,7 +25,7 @@ class TurnFormat:
     """The text around the turns of a conversation.
 
     Attributes:
-        opening: What precedes the first turn when there is no system prompt.
+        opening: What precedes the first turn when there is no system prompt. This and the next two may hold a `DATE`.
         before_system, after_system: What precedes it when there is one, either side of that prompt.
         headers: What opens a turn, by role. Role 0 replies.
         stop: The one token that ends a reply.
@@ -95,10 +100,21 @@ class TurnFormat:
         """The Jinja template that gives stock pipelines the same tokens as `ChatEncoder`."""
         escapes = [(text, _escaped(text)) for text in self.reserved]
         values = vars(self) | {"reserved": escapes, "walk_back": context == "bidirectional"}
+        dates = DATE.finditer(self.opening + self.before_system + self.after_system)
+        values["dates"] = sorted({(date[0], date[1]) for date in dates})
         settings = "".join(
             f"{{%- set {name} = {json.dumps(value, ensure_ascii=False)} -%}}\n" for name, value in values.items()
         )
         return settings + files(__package__).joinpath("chat_template.jinja").read_text(encoding="utf-8")
+
+
+def dated(text: str, now: datetime) -> str:
+    """Fill in each `DATE`.
+
+    >>> dated("Today Date: <|now:%Y-%m-%d|>", datetime(2025, 7, 8))
+    'Today Date: 2025-07-08'
+    """
+    return DATE.sub(lambda date: now.strftime(date[1]), text)
 
 
 def _escaped(text: str) -> str:
@@ -109,7 +125,8 @@ def _gaps(tokenizer: PreTrainedTokenizerBase, *roles: str) -> list[str]:
     """The text that a template puts before, between and after messages with these roles."""
     content = "\ue000"
     messages = [{"role": role, "content": content} for role in roles]
-    text = tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True, enable_thinking=False)
+    options = {"enable_thinking": False, "chat_template": _LEAVE_DATES_OPEN + tokenizer.get_chat_template()}
+    text = tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True, **options)
     return text.split(content)
 
 
@@ -120,7 +137,9 @@ def _special_tokens(tokenizer: PreTrainedTokenizerBase) -> list[str]:
 def _reserved(tokenizer: PreTrainedTokenizerBase, *headers: str) -> list[str]:
     # One rule for "<|" covers our markers and the hundreds of spare tokens that some vocabularies have.
     reserved = ["<|"]
-    for text in [*_special_tokens(tokenizer), *headers]:
+    # Some tokens that give structure, such as <think>, are not marked as special.
+    in_headers = [token for token in tokenizer.get_added_vocab() if token.strip() and token in "".join(headers)]
+    for text in [*_special_tokens(tokenizer), *sorted(in_headers), *headers]:
         if len(text) > 1 and not any(known in text for known in reserved):
             reserved.append(text)
     return reserved
