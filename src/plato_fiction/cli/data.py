@@ -1,4 +1,4 @@
-"""The `convert` command."""
+"""The `convert` and `cast` commands."""
 
 import os
 from pathlib import Path
@@ -10,15 +10,27 @@ from ..sessions import Style
 from .app import app
 
 _CUTTING, _SELECTING, _READING = "Cutting", "Selecting", "Reading"
+#: One process filters all that the others convert, and it keeps up with about four.
+_PROCESSES = min(os.cpu_count() or 1, 4)
+
+_Paths = Annotated[list[str], Argument(help="Files, folders, globs or Hub datasets.", metavar="PATH...")]
+_Encoding = Annotated[
+    str | None, Option(help="The encoding of text files.", show_default="detected", rich_help_panel=_READING)
+]
+_SpeakerColumn = Annotated[str | None, Option(help="The column with an utterance's speaker.", rich_help_panel=_READING)]
 
 
 @app.command()
 def convert(
-    paths: Annotated[list[str], Argument(help="Files, folders, globs or Hub datasets.", metavar="PATH...")],
+    paths: _Paths,
     out: Annotated[Path, Option(help="The file to write: .jsonl or .parquet.")],
     style: Annotated[
-        Style, Option(help="The whole text as one speaker, what the characters say, or a corpus of conversations.")
-    ] = "narration",
+        Style | None,
+        Option(
+            help="The whole text as one speaker, what the characters say, or a corpus of conversations.",
+            show_default="narration; speech with --character",
+        ),
+    ] = None,
     format: Annotated[
         Literal["sessions", "messages"], Option(help="Write sessions, or chat messages for other trainers.")
     ] = "sessions",
@@ -37,6 +49,10 @@ def convert(
         int | None,
         Option(help="Split longer turns.", show_default="narration 100, speech 600", rich_help_panel=_CUTTING),
     ] = None,
+    character: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Keep this person's sessions, with them as assistant.", rich_help_panel=_SELECTING),
+    ] = None,
     topic: Annotated[
         str | None, Option(help="Keep the sessions nearest to this topic.", rich_help_panel=_SELECTING)
     ] = None,
@@ -50,15 +66,11 @@ def convert(
     keep_slurs: Annotated[
         bool, Option("--keep-slurs", help="Keep turns with a slur against a group.", rich_help_panel=_SELECTING)
     ] = False,
-    encoding: Annotated[
-        str | None, Option(help="The encoding of text files.", show_default="detected", rich_help_panel=_READING)
-    ] = None,
+    encoding: _Encoding = None,
     text_column: Annotated[
         str | None, Option(help="The column with a story or an utterance.", rich_help_panel=_READING)
     ] = None,
-    speaker_column: Annotated[
-        str | None, Option(help="The column with an utterance's speaker.", rich_help_panel=_READING)
-    ] = None,
+    speaker_column: _SpeakerColumn = None,
     turns_column: Annotated[
         str | None, Option(help="The column with a conversation's list of turns.", rich_help_panel=_READING)
     ] = None,
@@ -76,7 +88,23 @@ def convert(
     from ..data.options import Options
     from ..data.pipeline import Conversion
 
-    options = Options(**{field.name: given[field.name] for field in fields(Options)})
-    if num_proc is None:  # One process filters all that the others convert, and it keeps up with about four.
-        num_proc = min(os.cpu_count() or 1, 4)
+    options = Options.from_keywords(**{field.name: given[field.name] for field in fields(Options)})
+    num_proc = _PROCESSES if num_proc is None else num_proc
     export_and_report(Conversion(find_inputs(paths), options, num_proc=num_proc), out, format, overwrite)
+
+
+@app.command()
+def cast(
+    paths: _Paths,
+    style: Annotated[
+        Literal["speech", "dialogue"], Option(help="Read books and plays, or a corpus of conversations.")
+    ] = "speech",
+    count: Annotated[int, Option(min=1, help="How many speakers to show.")] = 20,
+    encoding: _Encoding = None,
+    speaker_column: _SpeakerColumn = None,
+) -> None:
+    """List who speaks in books: their names, how much they say, and a line of theirs."""
+    from ..apps.cast_list import show_cast
+    from ..data import load_cast
+
+    show_cast(load_cast(paths, style, num_proc=_PROCESSES, encoding=encoding, speaker_column=speaker_column), count)

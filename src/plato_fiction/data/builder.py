@@ -2,9 +2,8 @@
 
 import inspect
 import json
-import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from functools import cache
 from importlib.metadata import version
@@ -20,21 +19,18 @@ from datasets.exceptions import DatasetGenerationError
 from ..errors import InputError
 from ..sessions import Style
 from ..support.files import read_rows, staged, write_rows
-from .documents.from_files import holds_metadata
 from .files.finding import Paths, find_inputs
 from .options import Options
 from .output.arrow import SESSIONS, to_tables, with_metadata
 from .output.summary import FileReport
-from .pipeline import Conversion
-
-logger = logging.getLogger(__name__)
+from .pipeline import Conversion, gives_metadata, log_warnings
 
 _LIBRARY_ARGUMENTS = inspect.signature(datasets.DatasetBuilder).parameters.keys()
 
 
 def load_sessions(
     paths: Paths,
-    style: Style = "narration",
+    style: Style | None = None,
     *,
     num_proc: int | None = None,
     cache_dir: str | os.PathLike[str] | None = None,
@@ -44,10 +40,11 @@ def load_sessions(
 
     Args:
         paths: One or many files, folders, globs, URLs or names of Hub datasets.
-        style: "narration", "speech" or "dialogue". Files of stored sessions pass through under any style.
+        style: "narration" (the default), "speech" (the default with a `character`) or "dialogue". Files of stored
+            sessions pass through under any style.
         num_proc: How many processes convert. The rows do not depend on it.
         cache_dir: Where the result is kept, if not in the cache of `datasets`.
-        **options: The fields of `Options`, such as `min_words`, `max_turns`, `topic` and `exclude`.
+        **options: The fields of `Options`, such as `min_words`, `max_turns`, `character`, `topic` and `exclude`.
 
     Raises:
         InputError: A path is missing, an option is wrong, or no file gave a session. A file that is skipped while
@@ -57,7 +54,7 @@ def load_sessions(
 
 
 def load_with_reports(
-    paths: Paths, style: Style = "narration", *, num_proc: int | None = None, **options: Any
+    paths: Paths, style: Style | None = None, *, num_proc: int | None = None, **options: Any
 ) -> tuple[datasets.Dataset, list[FileReport]]:
     """`load_sessions`, and what became of each file. The reports are cached with the rows."""
     builder = PlatoFiction(config_name=style, data_files={"train": paths}, **options)
@@ -77,7 +74,7 @@ class PlatoFiction(datasets.ArrowBasedBuilder):
         **keywords: Any,
     ) -> None:
         library = {name: keywords.pop(name) for name in keywords.keys() & _LIBRARY_ARGUMENTS}
-        self.options = Options.from_keywords(**{"style": config_name or "narration", **keywords})
+        self.options = Options.from_keywords(**{"style": config_name, **keywords})
         if data_files is None:
             if data_dir is None:
                 raise InputError("name the books with data_files or data_dir")
@@ -102,7 +99,7 @@ class PlatoFiction(datasets.ArrowBasedBuilder):
     def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
         # Each split is one shard: a shard that was read by itself could not know another's duplicates.
         streaming = isinstance(dl_manager, datasets.StreamingDownloadManager)
-        if any(holds_metadata(inputs, self.options, streaming=streaming) for inputs in self.inputs.values()):
+        if any(gives_metadata(inputs, self.options, streaming=streaming) for inputs in self.inputs.values()):
             self.info.features = datasets.Features.from_arrow_schema(with_metadata(SESSIONS))
         return [datasets.SplitGenerator(split, {"split": split, "streaming": streaming}) for split in self.inputs]
 
@@ -111,7 +108,7 @@ class PlatoFiction(datasets.ArrowBasedBuilder):
         for number, table in enumerate(to_tables(conversion, self.info.features.arrow_schema)):
             yield Key(0, number), table
         if streaming:
-            _log(conversion.reports.values())
+            log_warnings(conversion.reports.values())
         else:
             with staged(self._reports_file(split)) as file:
                 write_rows(file, map(asdict, conversion.reports.values()))
@@ -126,7 +123,7 @@ class PlatoFiction(datasets.ArrowBasedBuilder):
             if isinstance(error.__cause__, InputError | OSError):
                 raise error.__cause__ from None
             raise
-        _log(report for split in self.inputs for report in self.reports(split))
+        log_warnings(report for split in self.inputs for report in self.reports(split))
 
     def reports(self, split: str) -> list[FileReport]:
         return [FileReport(**row) for row in read_rows(self._reports_file(split))]
@@ -134,11 +131,6 @@ class PlatoFiction(datasets.ArrowBasedBuilder):
     def _reports_file(self, split: str) -> Path:
         # Next to the rows' folder, which has another name until it is complete.
         return Path(f"{self.cache_dir}-{split}.jsonl")
-
-
-def _log(reports: Iterable[FileReport]) -> None:
-    for warning in filter(None, map(FileReport.warning, reports)):
-        logger.warning("%s", warning)
 
 
 @cache

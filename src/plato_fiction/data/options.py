@@ -21,6 +21,7 @@ class Options:
         max_turns: Turns in a session. By default 8 for books; the conversations of a corpus stay whole.
         max_words: Longer turns are split. By default 100 for narration (or 3 x `min_words`, if that is more) and 600
             for speech; the turns of a corpus stay whole.
+        character: Keep only the sessions in which this person speaks, as the assistant. Any of their names will do.
         topic: Keep only the sessions nearest to this description.
         keep: The share of sessions that `topic` keeps.
         exclude: A file of words or phrases, one a line. Sessions that contain one are dropped.
@@ -37,6 +38,7 @@ class Options:
     min_words: int = 12
     max_turns: int | None = None
     max_words: int | None = None
+    character: str | None = None
     topic: str | None = None
     keep: float = 0.25
     exclude: str | os.PathLike[str] | None = None
@@ -50,6 +52,8 @@ class Options:
 
     @classmethod
     def from_keywords(cls, **keywords: Any) -> Self:
+        """Without a `style`, books are read as narration, or as speech if there is a `character`."""
+        keywords["style"] = keywords.get("style") or ("narration" if keywords.get("character") is None else "speech")
         names = [field.name for field in fields(cls)]
         for name in keywords.keys() - names:
             close = get_close_matches(name, names, n=1)
@@ -70,6 +74,10 @@ class Options:
             raise InputError(f"keep is a share above 0 and up to 1, not {self.keep!r}")
         if self.topic is not None and not (isinstance(self.topic, str) and self.topic.strip()):
             raise InputError(f"topic must be a few words, not {self.topic!r}")
+        if self.character is not None and not (isinstance(self.character, str) and self.character.strip()):
+            raise InputError(f"character must be a name, not {self.character!r}")
+        if self.character and self.style == "narration":
+            raise InputError("narration has no characters; choose the style speech or dialogue")
         if self.exclude is not None and not Path(self.exclude).is_file():
             raise InputError(f"{self.exclude}: no such file of words to exclude")
         if self.encoding is not None:

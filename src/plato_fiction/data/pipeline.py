@@ -1,5 +1,6 @@
 """The one path from inputs to sessions, behind `load_dataset`, `convert` and `train`."""
 
+import logging
 import multiprocessing
 import os
 import pickle
@@ -8,31 +9,56 @@ import sqlite3
 import tempfile
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import closing
+from contextlib import closing, contextmanager
 from itertools import chain
+from typing import Any
 
 from ..errors import InputError, check_count
-from ..sessions import Session
+from ..sessions import Session, Style
+from .cast import Character, as_assistant, count_cast, find_character
 from .documents.folding import fold_rows
-from .documents.from_files import read_input
+from .documents.from_files import holds_metadata, read_input
 from .documents.kinds import Document
 from .documents.to_sessions import Result, convert_documents
-from .files.finding import Input
+from .files.finding import Input, Paths, find_inputs
 from .options import Options
 from .output.summary import FileReport, explain_nothing
 from .selection.duplicates import Seen
 from .selection.exclusion import WordList
+from .speech import Person
+
+logger = logging.getLogger(__name__)
 
 _BATCH_SIZE = 1 << 18
 #: A stream must start before its end has been read, so its conversations are folded this many rows at a time.
 _STREAMED_ROWS = 50_000
 
+#: Sessions, each with the name of its file.
+_Filed = Iterator[tuple[str, Session]]
+
+
+def load_cast(paths: Paths, style: Style = "speech", *, num_proc: int | None = None, **options: Any) -> list[Character]:
+    """Who speaks in books, plays or named dialogue, the most talkative first. The arguments are `load_sessions`'s."""
+    conversion = Conversion(find_inputs(paths), Options.from_keywords(style=style, **options), num_proc=num_proc)
+    cast = count_cast(conversion, conversion.people)
+    log_warnings(conversion.reports.values())
+    return cast
+
+
+def log_warnings(reports: Iterable[FileReport]) -> None:
+    for warning in filter(None, map(FileReport.warning, reports)):
+        logger.warning("%s", warning)
+
+
+def gives_metadata(inputs: list[Input], options: Options, *, streaming: bool = False) -> bool:
+    return bool(options.character) or holds_metadata(inputs, options, streaming=streaming)
+
 
 class Conversion:
-    """Iterating yields the sessions in reading order, and fills in `reports`.
+    """Iterating yields the sessions in reading order, and fills in `reports` and `people`.
 
     Documents are converted in any number of processes, but filtered in this one and in order. That is why the rows
     do not depend on `num_proc`, and why a duplicate is found wherever it is.
@@ -45,12 +71,16 @@ class Conversion:
             check_count("num_proc", num_proc)
         self.inputs, self.options, self.num_proc, self.streaming = inputs, options, num_proc or 1, streaming
         self.reports: dict[str, FileReport] = {}
+        #: For each book of speech, who is behind each `speaker`.
+        self.people: dict[str, dict[str, Person]] = {}
         self.inputs_read = 0
         self._excluded = WordList(options.exclude) if options.exclude else None
 
     def __iter__(self) -> Iterator[Session]:
         self.reports.clear()
         sessions = self._filtered()
+        if self.options.character:
+            sessions = self._in_character(sessions, self.options.character)
         if self.options.topic:
             sessions = self._on_topic(sessions, self.options.topic)
         try:
@@ -94,7 +124,7 @@ class Conversion:
                     yield running.popleft().result()
             yield from (future.result() for future in running)
 
-    def _filtered(self) -> Iterator[tuple[str, Session]]:
+    def _filtered(self) -> _Filed:
         with closing(Seen()) as seen:
             for result in chain.from_iterable(self._results()):
                 report = self._report(result)
@@ -103,6 +133,8 @@ class Conversion:
                 if result.skipped:
                     report.skip(result.skipped, result.row)
                     continue
+                if result.people:
+                    self.people[result.source] = result.people
                 report.drop("turns with slurs", result.turns_with_slurs)
                 for at, session in enumerate(result.sessions):
                     if self._excluded and self._excluded.found_in(session):
@@ -124,26 +156,43 @@ class Conversion:
             report.languages.append(result.language)
         return report
 
-    def _on_topic(self, sessions: Iterator[tuple[str, Session]], topic: str) -> Iterator[tuple[str, Session]]:
+    def _in_character(self, sessions: _Filed, name: str) -> _Filed:
+        with _spooled(sessions) as (count, replay):
+            if not count:
+                return
+            character = find_character(count_cast((session for _, session in replay()), self.people), name)
+            for file, session in replay():
+                if theirs := as_assistant(session, character):
+                    yield file, theirs
+                else:
+                    self.reports[file].drop(f"without {character.name}")
+
+    def _on_topic(self, sessions: _Filed, topic: str) -> _Filed:
         from .selection.topic import nearest
 
-        # Every session must be seen before any is chosen. They wait on disk.
-        with tempfile.TemporaryFile() as spool:
-            count = 0
-            for pair in sessions:
-                pickle.dump(pair, spool)
-                count += 1
-
-            def replay() -> Iterator[tuple[str, Session]]:
-                spool.seek(0)
-                return (pickle.load(spool) for _ in range(count))
-
+        with _spooled(sessions) as (count, replay):
             chosen = nearest(lambda: (session for _, session in replay()), count, topic, keep=self.options.keep)
             for (file, session), wanted in zip(replay(), chosen, strict=True):
                 if wanted:
                     yield file, session
                 else:
                     self.reports[file].drop("off topic")
+
+
+@contextmanager
+def _spooled(sessions: Iterable[tuple[str, Session]]) -> Iterator[tuple[int, Callable[[], _Filed]]]:
+    """For a choice that needs every session seen first: their number, and a way to replay them from disk."""
+    with tempfile.TemporaryFile() as spool:
+        count = 0
+        for pair in sessions:
+            pickle.dump(pair, spool)
+            count += 1
+
+        def replay() -> _Filed:
+            spool.seek(0)
+            return (pickle.load(spool) for _ in range(count))
+
+        yield count, replay
 
 
 def _follow_parent() -> None:

@@ -18,7 +18,7 @@ from ..narration import NARRATOR, narrate
 from ..options import Options
 from ..selection.duplicates import Sketch, session_key, sketch_book
 from ..selection.slurs import without_slurs
-from ..speech import mine_speech
+from ..speech import Person, mine_speech
 from .kinds import BookFile, Conversation, Document, Folded, Skipped, Stored, Story
 
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
@@ -33,6 +33,8 @@ class Result:
     size: int = 0
     language: str = ""
     sessions: list[Session] = field(default_factory=list)
+    #: Who is behind each `speaker`, in a book of speech.
+    people: dict[str, Person] = field(default_factory=dict)
     #: What duplicates are known by: a key for each session, and a sketch of a book.
     keys: list[int] = field(default_factory=list)
     sketch: Sketch | None = None
@@ -107,7 +109,7 @@ def tidy(text: str) -> str:
 
 def _convert_book(book: Book, result: Result, options: Options) -> None:
     result.encoding, result.language, result.size = book.encoding or result.encoding, book.language, book.size
-    talks = _speech(book, options) if options.style == "speech" else _narration(book, options)
+    talks = _speech(book, result, options) if options.style == "speech" else _narration(book, options)
     runs = ((chapter + 1, run) for chapter, talk in talks for run in _runs(talk, options.turn_limit))
     _add_sessions(result, result.source, runs, options.style)
     if not result.sessions:
@@ -122,8 +124,10 @@ def _narration(book: Book, options: Options) -> Iterator[tuple[int, Utterances]]
         yield number, [(NARRATOR, text) for text in texts]
 
 
-def _speech(book: Book, options: Options) -> Iterator[tuple[int, Utterances]]:
-    for number, talk in mine_speech(book.chapters, "ja" if book.language == "ja" else "en"):
+def _speech(book: Book, result: Result, options: Options) -> Iterator[tuple[int, Utterances]]:
+    speech = mine_speech(book.chapters, "ja" if book.language == "ja" else "en")
+    result.people = speech.people
+    for number, talk in speech:
         yield number, _capped(talk, options.word_limit)
 
 

@@ -8,16 +8,15 @@ from typing import Any, Literal
 from ...errors import InputError
 from ...sessions import ASSISTANT, SYSTEM, USER, Message, Session, to_messages
 from ...support.files import staged, write_rows
-from ..documents.from_files import holds_metadata
 from ..files.finding import Input
-from ..pipeline import Conversion
+from ..pipeline import Conversion, gives_metadata
 
 Format = Literal["sessions", "messages"]
 
 
 def export(conversion: Conversion, out: Path, *, format: Format = "sessions", overwrite: bool = False) -> None:
     check_output(out, conversion.inputs, overwrite)
-    metadata = out.suffix.lower() == ".parquet" and holds_metadata(conversion.inputs, conversion.options)
+    metadata = out.suffix.lower() == ".parquet" and gives_metadata(conversion.inputs, conversion.options)
     write_output(conversion, out, format=format, metadata=metadata, overwrite=overwrite)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cache
 
 from .english_cast import learn_cast
-from .people import NOBODY, Mention
+from .people import NOBODY, Mention, people_of
 from .quotes import Parts
 from .utterances import Utterance
 
@@ -88,6 +88,7 @@ class English:
             narration += parts[::2]
             tags += filter(None, map(self._tagged, parts[2::2]))
         self._cast = learn_cast(Counter(tags), "\n".join(narration))
+        self.people = people_of(self._cast)
 
     def is_speech(self, before: str, quotation: str, after: str, resumed: bool) -> bool:
         if "thought" in after and _THINKS.match(after):

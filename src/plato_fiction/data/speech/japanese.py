@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from .people import HE, NOBODY, SHE, Mention
+from .people import HE, NOBODY, SHE, Mention, people_of
 from .quotes import Parts
 from .utterances import Utterance
 
@@ -76,6 +76,7 @@ class Japanese:
             if (count >= 3 or re.search(_TITLE, noun)) and not _NOT_PEOPLE.search(noun):
                 person = by_stem.setdefault(_TRIMMINGS.sub("", noun), Mention(noun, is_name=True))
                 self._cast.setdefault(noun, person)
+        self.people = people_of(self._cast)
 
     def is_speech(self, before: str, quotation: str, after: str, resumed: bool) -> bool:
         if not after:

@@ -1,6 +1,20 @@
 """The ways a book refers to a person, and whether two of them can be the same person."""
 
+import re
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
+
+_STRANGER = re.compile(r"(?:Speaker |話者)\d+")
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    """What a book calls one of its speakers."""
+
+    #: The fullest name.
+    name: str
+    aliases: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +30,20 @@ class Mention:
 
 NOBODY = Mention()
 HE, SHE = Mention(gender="male"), Mention(gender="female")
+
+
+def is_stranger(speaker: str) -> bool:
+    """Whether a speaker is only a number, which means nothing outside its conversation."""
+    return bool(_STRANGER.fullmatch(speaker))
+
+
+def people_of(cast: Mapping[str, Mention]) -> dict[str, Person]:
+    names: defaultdict[str, list[str]] = defaultdict(list)
+    for who, mention in cast.items():
+        if mention.is_name and mention.gender != "narrator" and not who[0].islower():
+            names[mention.label].append(who)
+    fullest = {label: max(each, key=len) for label, each in names.items()}
+    return {label: Person(name, tuple(who for who in names[label] if who != name)) for label, name in fullest.items()}
 
 
 def same_person(one: Mention, other: Mention) -> bool | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from ..books import SCENE_BREAK
-from .people import NOBODY, Mention, clearer, same_person
+from .people import NOBODY, Mention, Person, clearer, same_person
 from .quotes import Parts
 
 #: Narration longer than this, in English letters, is more than a tag and a gesture.
@@ -23,6 +23,8 @@ class Language(Protocol):
     density: float
     #: The label of a speaker with no name, to be formatted with a number.
     stranger: str
+    #: Who is behind each label.
+    people: dict[str, Person]
 
     def is_speech(self, before: str, quotation: str, after: str, resumed: bool) -> bool:
         """Whether a quotation is said aloud, not a title or a thought. `resumed` if it follows speech."""
