@@ -114,10 +114,10 @@ def test_a_long_reply_may_repeat_one_phrase_and_pick_up_the_question():
 
 
 def test_quoting_the_built_in_system_prompt_is_a_flaw_but_quoting_a_given_one_is_not(monkeypatch):
-    bot = Chatbot(*tiny.model(template=tiny.CHATML.replace("Be kind.", "You were made by Acme.")))
+    bot = Chatbot(*tiny.model(template=tiny.CHATML.replace("Be kind.", "You are an AI made by Acme.")))
     monkeypatch.setattr(chatbot, "decode", lambda *_: "I was made by Acme, so no.")
     flaws = [
         bot.candidates(["hi"], max_new_tokens=1, system=system)[0][0].flaw
-        for system in (None, "You were made by Acme.")
+        for system in (None, "You are an AI made by Acme.")
     ]
     assert flaws == ["disclaimer", None]

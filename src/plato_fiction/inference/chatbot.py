@@ -9,12 +9,16 @@ from typing import Any, Self
 import torch
 from transformers import PreTrainedTokenizerBase
 
+from ..data.files.finding import Paths
 from ..errors import InputError
 from ..model import ChatEncoder, PlatoKConfig, PlatoKForCausalLM, load_model
+from ..sessions import SYSTEM
 from ..support.hardware import best_device, has_fast_bf16
 from .batching import batches
 from .decoder import Decoder
-from .prompts import Conversation, Prompt, make_prompt
+from .disclaimers import describes_assistant
+from .lookup import Library, Passage
+from .prompts import Conversation, Prompt, checked, fitting, make_prompt
 from .ranking import Candidate, rank
 from .sampling import Draft, Sampling, draw
 from .text import decode, whole_sentences
@@ -33,37 +37,55 @@ class RawReply:
     prompt_tokens: int
     new_tokens: int
     tokens_left: int
+    sources: Sequence[Passage] = ()
 
 
 class Chatbot:
     """Replies as PLATO does: it draws several candidates from the top k tokens and ranks them.
 
     Every method takes `system`, a prompt put before any that a conversation has, and the fields of `Sampling`.
+    With `books`, a message about them reaches the model together with the passages that bear on it.
     """
 
-    def __init__(self, model: PlatoKForCausalLM, tokenizer: PreTrainedTokenizerBase) -> None:
+    def __init__(
+        self, model: PlatoKForCausalLM, tokenizer: PreTrainedTokenizerBase, *, books: Paths | Library | None = None
+    ) -> None:
         if not isinstance(model.config, PlatoKConfig):
             raise InputError("Chatbot takes a PlatoK model. Open any other with Chatbot.from_pretrained or load_model.")
         self.model: PlatoKForCausalLM = model.get_base_model() if hasattr(model, "get_base_model") else model
         self.tokenizer = tokenizer
         self.encoder = ChatEncoder(tokenizer, model.config)
+        self.library = _library(books)
         self._built_in_prompt = decode(tokenizer, tokenizer.encode(self.encoder.format.opening))
         self._packed: PackedLayers = {}
 
     @classmethod
     def from_pretrained(
-        cls, name_or_path: str | Path, *, device: torch.device | str | None = None, dtype: torch.dtype | None = None
+        cls,
+        name_or_path: str | Path,
+        *,
+        books: Paths | Library | None = None,
+        device: torch.device | str | None = None,
+        dtype: torch.dtype | None = None,
     ) -> Self:
         """Open a folder or Hub model: tuned, plain or an adapter. The device and dtype default to the fastest here."""
         device = device or best_device()
         dtype = dtype or (torch.bfloat16 if has_fast_bf16(device) else torch.float32)
         model, tokenizer = load_model(name_or_path, dtype=dtype)
-        return cls(model.to(device), tokenizer)
+        return cls(model.to(device), tokenizer, books=books)
 
     def reply(self, messages: Conversation, candidates: int = 20, max_new_tokens: int = 64, **options: Any) -> str:
         """The best of `candidates` replies."""
         options = {"seed": None, "candidates": candidates, "max_new_tokens": max_new_tokens} | options
         return self.candidates([messages], **options)[0][0].text
+
+    def sources(self, messages: Conversation, *, system: str | None = None) -> list[Passage]:
+        """The passages that a reply to these messages is written from, best first. An everyday message has none."""
+        if self.library is None:
+            return []
+        messages = checked(messages, system)
+        persona = "\n".join(message["content"] for message in messages if message["role"] == SYSTEM)
+        return fitting(self.encoder, self.library.look_up(messages, persona or self._built_in_prompt))
 
     def candidates(
         self,
@@ -86,7 +108,7 @@ class Chatbot:
         if isinstance(conversations, str):
             raise InputError("candidates() takes a list of conversations. For a single one, use reply().")
         begun = zip(conversations, openings or [""] * len(conversations), strict=True)
-        prompts = [make_prompt(self.encoder, chat, system, sampling.max_new_tokens, opening) for chat, opening in begun]
+        prompts = [self._prompt(chat, system, sampling, opening) for chat, opening in begun]
         lengths = [len(prompt.tokens) for prompt in prompts]
         ranked: dict[int, list[Candidate]] = {}
         for batch in batches(self.model, lengths, sampling, self.encoder.max_length):
@@ -110,12 +132,17 @@ class Chatbot:
     def write(self, messages: Conversation, *, system: str | None = None, **options: Any) -> Iterator[RawReply]:
         """Yield a single candidate after each token, uncut. Bad input is refused before the first is asked for."""
         sampling = Sampling(candidates=1, **options)
-        prompt = make_prompt(self.encoder, messages, system, sampling.max_new_tokens).tokens
-        steps = sampling.steps(self.encoder.max_length - len(prompt))
+        prompt = self._prompt(messages, system, sampling)
+        size = len(prompt.tokens)
+        steps = sampling.steps(self.encoder.max_length - size)
         return (
-            RawReply(decode(self.tokenizer, draft.tokens), draft.finished, len(prompt), step, steps - step)
-            for step, [[draft]] in enumerate(self._draw({0: prompt}, sampling), 1)
+            RawReply(decode(self.tokenizer, draft.tokens), draft.finished, size, step, steps - step, prompt.sources)
+            for step, [[draft]] in enumerate(self._draw({0: prompt.tokens}, sampling), 1)
         )
+
+    def _prompt(self, conversation: Conversation, system: str | None, sampling: Sampling, begin: str = "") -> Prompt:
+        sources = self.sources(conversation, system=system)
+        return make_prompt(self.encoder, conversation, system, sampling.max_new_tokens, begin, sources)
 
     @torch.inference_mode()
     def _draw(self, prompts: dict[int, list[int]], sampling: Sampling) -> Iterator[list[list[Draft]]]:
@@ -129,5 +156,10 @@ class Chatbot:
             Candidate(decode(self.tokenizer, prompt.begun + draft.tokens), draft.score, draft.finished)
             for draft in drafts
         ]
-        # A persona is there to be quoted. The model's built-in prompt only gives "As a helpful AI assistant, ...".
-        return rank(drawn, prompt.turns, "" if prompt.has_system else self._built_in_prompt)
+        # A persona is there to be quoted. A maker's stock prompt only gives "As a helpful AI assistant, ...".
+        is_stock = not prompt.has_system and describes_assistant(self._built_in_prompt)
+        return rank(drawn, prompt.turns, self._built_in_prompt if is_stock else "")
+
+
+def _library(books: Paths | Library | None) -> Library | None:
+    return books if books is None or isinstance(books, Library) else Library.from_books(books)

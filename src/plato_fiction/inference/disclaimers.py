@@ -18,6 +18,7 @@ _DISCLAIMERS = [
     r"(?:申し訳|すみません)[^。]{0,50}(?:お答え|回答|お手伝い|提供)[^。]{0,6}(?:できません|かねます)",
 ]
 _DISCLAIMER = re.compile("|".join(_DISCLAIMERS), re.IGNORECASE)
+_ASSISTANT = re.compile(rf"\b{_AI}|\bhelpful\b[^.]{{0,40}}\bassistant\b|{_AI_JA}|アシスタント", re.IGNORECASE)
 _NATURE = re.compile(
     rf"\b(?:are|aren't) you (?:[\w-]+ ){{0,3}}(?:{_AI}|(?:(?:ro)?bot|machine|human|real)\b)|\b(?:who|what) are you\W*$"
     rf"|(?:{_AI_JA}|ロボット|人間)(?:ですか|なの|[？?])|(?:あなた|君)は(?:誰|だれ|何者)",
@@ -32,6 +33,15 @@ def is_disclaimer(reply: str) -> bool:
     (True, False)
     """
     return bool(_DISCLAIMER.search(reply.replace("’", "'")))
+
+
+def describes_assistant(prompt: str) -> bool:
+    """Whether a system prompt is of the kind that models come with, and not a persona.
+
+    >>> describes_assistant("You are Qwen. You are a helpful assistant."), describes_assistant("You are Dr. Watson.")
+    (True, False)
+    """
+    return bool(_ASSISTANT.search(prompt))
 
 
 def asks_if_ai(message: str) -> bool:

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 from ..errors import InputError
 from ..model import ChatEncoder
 from ..sessions import ASSISTANT, SYSTEM, USER, Message
+from .lookup import Passage, with_passages
 
 #: A list of chat messages, or the text of a single one from the user.
 Conversation = Sequence[Message] | str
@@ -19,25 +21,39 @@ class Prompt:
     #: The text of the newest turns: those in `tokens`, and perhaps a few more.
     turns: list[str]
     has_system: bool
+    sources: Sequence[Passage]
     #: The end of `tokens` that is the beginning of the reply.
     begun: list[int]
 
 
 def make_prompt(
-    encoder: ChatEncoder, conversation: Conversation, system: str | None, max_new_tokens: int, begin: str = ""
+    encoder: ChatEncoder,
+    conversation: Conversation,
+    system: str | None,
+    max_new_tokens: int,
+    begin: str = "",
+    sources: Sequence[Passage] = (),
 ) -> Prompt:
     """Leave room for the reply, but give the turns at least half of what the system prompt leaves."""
-    messages, limit = _checked(conversation, system), encoder.max_length
+    messages, limit = checked(conversation, system), encoder.max_length
     opening, used = _newest(encoder, [message for message in messages if message["role"] == SYSTEM])
     turns, _ = _newest(encoder, [message for message in messages if message["role"] != SYSTEM])
     if not (room := min(max_new_tokens, max(0, limit - used) // 2)):
         raise InputError(f"The system prompt is too long: this model reads {limit} tokens in all.")
     [begun] = encoder.encode_texts([begin]) if begin else [[]]
-    tokens = encoder.encode_prompt(opening + turns, max_length=limit - room - len(begun))
-    return Prompt(tokens + begun, [turn["content"] for turn in turns], bool(opening), begun)
+    asked: list[Message] = [{**turn, "content": with_passages(turn["content"], sources)} for turn in turns[-1:]]
+    tokens = encoder.encode_prompt(opening + turns[:-1] + asked, max_length=limit - room - len(begun))
+    return Prompt(tokens + begun, [turn["content"] for turn in turns], bool(opening), sources, begun)
 
 
-def _checked(conversation: Conversation, system: str | None) -> list[Message]:
+def fitting(encoder: ChatEncoder, passages: list[Passage]) -> list[Passage]:
+    """The best passage, and as many of the next as fit with it in a third of the model's context."""
+    sizes = accumulate(map(len, encoder.encode_texts([passage.text for passage in passages])))
+    return passages[: max(1, sum(size <= encoder.max_length // 3 for size in sizes))]
+
+
+def checked(conversation: Conversation, system: str | None) -> list[Message]:
+    """The messages of a conversation, with `system` first."""
     given = [{"role": USER, "content": conversation}] if isinstance(conversation, str) else conversation
     if not isinstance(given, Sequence):
         raise InputError(f"A conversation is a list of messages, not {given!r:.80}.")

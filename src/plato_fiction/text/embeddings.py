@@ -1,7 +1,7 @@
-"""Sentence embeddings."""
+"""Sentence embeddings, and loading the small models that compare texts."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -13,16 +13,30 @@ MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 @cache
 def load_encoder(encoder: str) -> Any:
-    import torch
     from sentence_transformers import SentenceTransformer
+
+    return _load(SentenceTransformer, encoder, "encoder")
+
+
+@cache
+def load_reranker(reranker: str) -> Any:
+    """A cross-encoder that gives log-odds."""
+    from sentence_transformers import CrossEncoder
+    from torch.nn import Identity
+
+    return _load(partial(CrossEncoder, activation_fn=Identity()), reranker, "reranker")
+
+
+def _load(make: Callable[[str], Any], name: str, kind: str) -> Any:
+    import torch
 
     from ..support.hardware import has_fast_bf16
     from ..support.offline import cached_if_offline
 
     try:
-        model = SentenceTransformer(cached_if_offline(encoder))
+        model = make(cached_if_offline(name))
     except OSError as error:
-        raise InputError(f"cannot load the encoder {encoder}: {str(error).partition(chr(10))[0]}") from error
+        raise InputError(f"cannot load the {kind} {name}: {str(error).partition(chr(10))[0]}") from error
     if has_fast_bf16(model.device):
         model.to(torch.bfloat16)
     return model
