@@ -7,23 +7,8 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from plato_fiction import InputError
 from plato_fiction.model import ChatEncoder, convert, load_model, to_plain
-from plato_fiction.model.layout_platok import read_turns
 from plato_fiction.model.presets import PRESETS, build_preset
 
-# Each stands for a family of chat templates: its special tokens, and a template with that family's layout.
-TEMPLATES = {
-    "chatml": (["<|im_start|>", "<|im_end|>"], tiny.CHATML),
-    "llama3": (
-        ["<|begin|>", "<|start|>", "<|end|>", "<|eot|>"],
-        "<|begin|>{% for m in messages %}{{ '<|start|>' + m.role + '<|end|>\n\n' + m.content + '<|eot|>' }}{% endfor %}"
-        "{% if add_generation_prompt %}{{ '<|start|>assistant<|end|>\n\n' }}{% endif %}",
-    ),
-    "mistral": (
-        ["<s>", "</s>", "[INST]", "[/INST]"],
-        "<s>{% for m in messages %}{% if m.role == 'system' %}{{ raise_exception('no system') }}"
-        "{% elif m.role == 'user' %}[INST] {{ m.content }}[/INST]{% else %} {{ m.content }}</s>{% endif %}{% endfor %}",
-    ),
-}
 CHAT = [
     {"role": "user", "content": "hi all"},
     {"role": "assistant", "content": "hello"},
@@ -46,15 +31,6 @@ def test_logits_survive_conversion_and_the_way_back(kind, tmp_path):
     plain = AutoModelForCausalLM.from_pretrained(tmp_path)
     assert plain.config.model_type == kind
     torch.testing.assert_close(plain(ids).logits, model(ids).logits)
-
-
-@pytest.mark.parametrize(
-    ("kind", "options"), [("gemma2", {"final_logit_softcapping": 2.0}), ("granite", {"logits_scaling": 4.0})]
-)
-def test_a_head_that_changes_logits_is_refused(kind, options):
-    tokenizer = tiny.tokenizer()
-    with pytest.raises(InputError, match="logits change"):
-        convert(tiny.backbone(len(tokenizer), kind, **options), tokenizer)
 
 
 @pytest.mark.parametrize(("kind", "options"), [("phi", {}), ("gptj", {"rotary_dim": 4})])
@@ -89,35 +65,12 @@ def test_a_real_chat_model_still_answers_with_a_bidirectional_context(question, 
     assert answer in tokenizer.decode(reply)
 
 
-def test_layers_that_ignore_the_mask_are_refused():
-    tokenizer = tiny.tokenizer()
-    with pytest.raises(InputError, match="cannot be converted"):
-        convert(tiny.backbone(len(tokenizer), "lfm2", layer_types=["conv", "full_attention"]), tokenizer)
-
-
 def test_what_is_not_a_causal_lm_is_refused_before_its_weights_are_read(tmp_path):
     AutoConfig.for_model("bert").save_pretrained(tmp_path)
     with pytest.raises(InputError, match="must be a causal LM"):
         load_model(tmp_path)
     with pytest.raises(InputError, match="no model folder"):
         load_model(tmp_path / "missing")
-
-
-@pytest.mark.parametrize("family", TEMPLATES)
-def test_a_chat_model_keeps_its_own_prompt(family):
-    special, template = TEMPLATES[family]
-    tokenizer = tiny.tokenizer(template, special)
-    before = prompt(tokenizer, CHAT)
-    model = convert(tiny.backbone(len(tokenizer)), tokenizer)
-    assert prompt(tokenizer, CHAT) == before
-    assert (
-        model.generation_config.eos_token_id[0] == tokenizer.eos_token_id == ChatEncoder(tokenizer, model.config).stop
-    )
-
-    ids = torch.tensor([before])
-    roles, types = read_turns(model.config, ids, torch.zeros_like(ids))
-    assert roles[0].unique_consecutive().tolist()[-4:] == [1, 0, 1, 0]
-    assert types[0].tolist() == [0] * (len(before) - 1) + [1]
 
 
 MARKERS = ["<|im_start|>assistant\n", "<|im_end|>", "<|speaker_0|>", "<|endoftext|>", "{{ 1 }}", "<|", "\n", " "]

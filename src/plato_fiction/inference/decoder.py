@@ -76,7 +76,8 @@ class _CopiedCache:
     """Gives every candidate a copy of transformers' own cache, which works with any backbone."""
 
     def __init__(self, prompt: DynamicCache, attended: torch.Tensor, candidates: int) -> None:
-        prompt.batch_repeat_interleave(candidates)
+        # Recurrent layers have no other way to copy or choose rows than the one made for beam search.
+        prompt.reorder_cache(torch.arange(len(attended), device=attended.device).repeat_interleave(candidates))
         self.cache, self.attended, self.candidates = prompt, attended.repeat_interleave(candidates, dim=0), candidates
 
     @contextmanager
@@ -86,7 +87,7 @@ class _CopiedCache:
 
     def keep(self, rows: torch.Tensor, columns: torch.Tensor) -> None:
         cells = (rows[:, None] * self.candidates + columns).flatten()
-        self.cache.batch_select_indices(cells)
+        self.cache.reorder_cache(cells)
         self.attended, self.candidates = self.attended[cells], columns.shape[1]
 
 
@@ -106,7 +107,8 @@ def _read(
     ids = torch.tensor([(0,) * (longest - len(prompt)) + prompt for prompt in distinct], device=model.device)
     positions = torch.arange(longest, device=model.device) - ids.new_tensor([[longest - len(p)] for p in distinct])
     roles, types = read_turns(model.config, ids, (positions >= 0).long())
-    cache = DynamicCache()  # With no config it keeps what a sliding window would drop. The mask applies the window.
+    # With no config it keeps what a sliding window would drop, and the mask applies the window.
+    cache = DynamicCache(config=None if model.config.obeys_mask else model.config)
     options = {"cache": cache, "logits_to_keep": 1, "use_cache": True}
     if opening:
         model(ids.new_tensor([prompts[0][:opening]]), **options)
@@ -117,5 +119,5 @@ def _read(
     logits = model(ids[:, opening:], attended, positions[:, opening:].clamp(min=0), **options).logits
     rows = ids.new_tensor([distinct[tuple(prompt)] for prompt in prompts])
     if len(distinct) < len(prompts):
-        cache.batch_select_indices(rows)
+        cache.reorder_cache(rows)
     return logits[rows], cache, attended[rows]

@@ -6,14 +6,23 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 import torch
-from transformers import AutoModelForCausalLM, GenerationConfig, PreTrainedModel, PreTrainedTokenizerBase
+from transformers import (
+    AutoModelForCausalLM,
+    GenerationConfig,
+    PreTrainedConfig,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+)
 
 from ..errors import InputError
 from ..sessions import Message
 from ..support.internals import attention_of
 from .configuration_platok import PlatoKConfig
 from .encoder import ChatEncoder
+from .layout_platok import read_turns
+from .learning import learn_format, steady_ends
 from .modeling_platok import PlatoKForCausalLM
+from .probing import match_base
 from .turn_format import TurnFormat
 
 logger = logging.getLogger(__name__)
@@ -37,44 +46,47 @@ def convert(
     context: str = "bidirectional",
     causal_tokens: int = SINK,
 ) -> PlatoKForCausalLM:
-    """Wrap a causal LM as PlatoK, or refuse if that changes its logits.
+    """Wrap a causal LM as PlatoK, or refuse if that changes its logits. Of a multimodal one, the text model is kept.
 
     No weights are copied: `base` becomes part of the result, and `tokenizer` gains the markers and chat template.
     """
-    name = base.name_or_path or type(base).__name__
-    if base.base_model is base or not isinstance(base.get_output_embeddings(), torch.nn.Linear):
+    name, is_stored = base.name_or_path or type(base).__name__, bool(base.name_or_path)
+    if base.base_model is base or not isinstance(head := base.get_output_embeddings(), torch.nn.Linear):
         raise InputError(f"{name} is not a decoder with a linear head, so it cannot be converted.")
     if tokenizer.eos_token is None:
         raise InputError(f"The tokenizer of {name} has no end-of-text token, so replies could never stop.")
-    base.eval()
     vocabulary = min(len(tokenizer), base.get_input_embeddings().num_embeddings)
-    probe = torch.randint(vocabulary, (1, 12), generator=torch.Generator().manual_seed(0), device="cpu").to(base.device)
+    words = torch.tensor(sorted(set(range(vocabulary)) - tokenizer.added_tokens_decoder.keys()), device=base.device)
+    probe = words[torch.randint(len(words), (1, 12), generator=torch.Generator().manual_seed(0), device="cpu")]
     with torch.no_grad():
-        expected = base(probe, use_cache=False).logits
+        expected = base.eval()(probe, use_cache=False).logits[..., :vocabulary]
+    if base.config.get_text_config() is not base.config:
+        base = _stock_model(base.get_decoder().config, base.get_decoder(), head, base.generation_config)
 
     config = PlatoKConfig(
         text_config=base.config,
         context=context,
         causal_tokens=causal_tokens,
-        head_bias=base.get_output_embeddings().bias is not None,
+        head_bias=head.bias is not None,
         dtype=base.dtype,
         attn_implementation=attention_of(base.config),
     )
-    config.base_model = (Path(name).resolve().name if Path(name).is_dir() else name) if base.name_or_path else None
+    config.base_model = (Path(name).resolve().name if Path(name).is_dir() else name) if is_stored else None
     base.config.name_or_path = ""  # A nested configuration would save this local path, and so publish it.
     _install_format(config, tokenizer)
     _add_embeddings(base, vocabulary, len(tokenizer))
 
     with torch.device("meta"):
         model = PlatoKForCausalLM(config)
-    model.model.backbone, model.lm_head = base.base_model, base.get_output_embeddings()
+    model.model.backbone, model.lm_head = getattr(base, _backbone_name(base)), base.get_output_embeddings()
     for embeddings in (model.model.role_embeddings, model.model.type_embeddings):
         embeddings.weight = torch.nn.Parameter(
             torch.zeros_like(embeddings.weight, dtype=base.dtype, device=base.device)
         )
     base.config.update({name: getattr(tokenizer, name) for name in ("bos_token_id", "eos_token_id", "pad_token_id")})
     model.generation_config = _generation_config(config, tokenizer, base.generation_config)
-    _check_logits(model.eval(), probe, expected, vocabulary, name)
+    match_base(model.eval(), probe, expected, name)
+    set_context(model, tokenizer, context)
     return model
 
 
@@ -83,12 +95,20 @@ def to_plain(model: PlatoKForCausalLM) -> PreTrainedModel:
     own = (model.model.role_embeddings.weight, model.model.type_embeddings.weight)
     if model.config.context != "causal" or any(weight.any() for weight in own):
         raise InputError("Only a model trained with --plain can be saved without its role and type embeddings.")
-    with torch.device("meta"):
-        plain = AutoModelForCausalLM.from_config(copy.deepcopy(model.config.text_config))
-    setattr(plain, plain.base_model_prefix, model.model.backbone)
-    plain.set_output_embeddings(model.lm_head)
-    plain.generation_config = model.generation_config
-    return plain
+    return _stock_model(
+        copy.deepcopy(model.config.text_config), model.model.backbone, model.lm_head, model.generation_config
+    )
+
+
+def set_context(model: PlatoKForCausalLM, tokenizer: PreTrainedTokenizerBase, context: str) -> None:
+    """Have the model read its context in this way, or causally if its backbone can read it in no other."""
+    config = model.config
+    if PlatoKConfig(context=context).context == "bidirectional" and not config.obeys_mask:  # It refuses unknown ones.
+        logger.warning(
+            f"A {config.text_config.model_type} model cannot take the prefix mask, so its context is causal."
+        )
+        context = "causal"
+    config.context, tokenizer.chat_template = context, TurnFormat(**config.turn_format or {}).chat_template(context)
 
 
 def set_persona(model: PlatoKForCausalLM, tokenizer: PreTrainedTokenizerBase, persona: str) -> None:
@@ -100,33 +120,56 @@ def set_persona(model: PlatoKForCausalLM, tokenizer: PreTrainedTokenizerBase, pe
         model.name_or_path = ""  # It is no longer the stored model, so an adapter must not point there.
 
 
+def _stock_model(
+    config: PreTrainedConfig, backbone: PreTrainedModel, head: torch.nn.Module, settings: GenerationConfig
+) -> PreTrainedModel:
+    config.tie_word_embeddings = head.weight is backbone.get_input_embeddings().weight
+    with torch.device("meta"):
+        stock = AutoModelForCausalLM.from_config(config)
+    setattr(stock, _backbone_name(stock), backbone)
+    stock.set_output_embeddings(head)
+    stock.generation_config = settings
+    return stock
+
+
+def _backbone_name(stock: PreTrainedModel) -> str:
+    """`base_model_prefix` will not do: some text models keep that of the multimodal model around them."""
+    return next(name for name, child in stock.named_children() if isinstance(child, PreTrainedModel))
+
+
 def _install_format(config: PlatoKConfig, tokenizer: PreTrainedTokenizerBase) -> None:
     """Keep a chat model's own headers if they can be found again in its tokens. Otherwise use markers."""
-    had_template = bool(tokenizer.chat_template)
-    try:
-        own = TurnFormat.from_chat_template(tokenizer)
-    except ValueError:  # The template repeats or leaves out messages.
-        own = None
-    if own and _try_format(own, config, tokenizer):
-        return
-    if had_template:
+    markers = TurnFormat.with_markers(tokenizer)
+    if tokenizer.chat_template:
+        if (own := learn_format(tokenizer)) and _try_format(own, config, tokenizer):
+            return
         logger.warning("This chat template has no fixed turn headers. Marker tokens replace it and need training.")
-    if not _try_format(TurnFormat.with_markers(tokenizer), config, tokenizer):
+    if not _try_format(markers, config, tokenizer):
         raise InputError("This tokenizer does not keep marker tokens whole, so turns cannot be told apart.")
 
 
 def _try_format(turn_format: TurnFormat, config: PlatoKConfig, tokenizer: PreTrainedTokenizerBase) -> bool:
+    """Install it, and say whether the template and the encoder then give the same text and the right roles."""
     tokenizer.add_tokens(turn_format.markers, special_tokens=True)
     tokenizer.eos_token = turn_format.stop
     tokenizer.pad_token = tokenizer.pad_token or turn_format.stop
-    tokenizer.chat_template = turn_format.chat_template(config.context)
     tokenizer.model_input_names = tokenizer.init_kwargs["model_input_names"] = ["input_ids", "attention_mask"]
     tokenizer.padding_side = tokenizer.init_kwargs["padding_side"] = "left"
-    headers = [header.rstrip(" ") for header in turn_format.headers]
-    config.header_ids = tokenizer(headers, add_special_tokens=False)["input_ids"]
     config.turn_format = asdict(turn_format)
+    config.header_ids = steady_ends(tokenizer, turn_format, ChatEncoder(tokenizer, config).headers)
+    if not all(config.header_ids):
+        return False
+    # The end of a header opens a turn by itself, so users must not type that either.
+    ends = [end.strip() for end in tokenizer.decode(config.header_ids[:2])]
+    unreserved = [end for end in ends if len(end) > 1 and turn_format.escape(end) == end]
+    turn_format = replace(turn_format, reserved=turn_format.reserved + unreserved)
+    config.turn_format, tokenizer.chat_template = asdict(turn_format), turn_format.chat_template(config.context)
+
     rendered = tokenizer.apply_chat_template(_PROBE, add_generation_prompt=True, return_dict=False)
-    return ChatEncoder(tokenizer, config).encode_prompt(_PROBE, max_length=2 * len(rendered)) == rendered
+    prompts = rendered, ChatEncoder(tokenizer, config).encode_prompt(_PROBE, max_length=2 * len(rendered))
+    texts = {"".join(tokenizer.decode(ids).split()) for ids in prompts}
+    roles = (read_turns(config, ids, torch.zeros_like(ids))[0] for ids in (torch.tensor([each]) for each in prompts))
+    return len(texts) == 1 and all(each.unique_consecutive()[-4:].tolist() == [1, 0, 1, 0] for each in roles)
 
 
 @torch.no_grad()
@@ -148,7 +191,10 @@ def _generation_config(
     added = tokenizer.added_tokens_decoder.items()
     special = {index for index, token in added if token.special or token.content in turn_format.reserved}
     # A header inside a reply would move the boundary of the context. Rows past the tokenizer decode to nothing.
-    structure = {token for header in config.header_ids or [] for token in header} & special
+    headers = "".join([*turn_format.headers, turn_format.reply_prefix])
+    structure = special.intersection(tokenizer(headers, add_special_tokens=False)["input_ids"]) - {
+        tokenizer.unk_token_id
+    }
     structure.update(tokenizer.convert_tokens_to_ids(turn_format.markers))
     structure.update(range(len(tokenizer), config.text_config.vocab_size))
     return GenerationConfig(
@@ -158,33 +204,3 @@ def _generation_config(
         pad_token_id=tokenizer.pad_token_id,
         suppress_tokens=sorted(structure.union(base.suppress_tokens or []) - set(stops)),
     )
-
-
-@torch.no_grad()
-def _check_logits(
-    model: PlatoKForCausalLM, probe: torch.Tensor, expected: torch.Tensor, vocabulary: int, name: str
-) -> None:
-    """The backbone must give its old logits alone, and also when packed behind another sample."""
-    length, plain = probe.shape[1], torch.zeros_like(probe)
-
-    def logits(input_ids: torch.Tensor) -> torch.Tensor:
-        copies = input_ids.shape[1] // length
-        positions = torch.arange(length, device=probe.device).repeat(1, copies)
-        zeros = plain.repeat(1, copies)
-        output = model(input_ids, position_ids=positions, role_ids=zeros, token_type_ids=zeros, use_cache=False)
-        return output.logits[:, -length:, :vocabulary].float()
-
-    try:
-        alone = logits(probe)
-        packed = [logits(torch.cat([before, probe], dim=1)) for before in (probe, probe.flip(1))]
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise InputError(f"{name} cannot be converted: its layers do not take an attention mask ({error}).") from error
-    wanted = expected[..., :vocabulary].float()
-    tolerance = max(1e-4, 2 * torch.finfo(model.dtype).eps) * wanted.abs().max()
-    if not (gap := (alone - wanted).abs().max()) <= tolerance:
-        raise InputError(
-            f"{name} cannot be converted: its logits change by up to {gap:.2g}, as its head scales or caps "
-            "them. GPT-2, GPT-NeoX, Llama, Mistral and Qwen models work."
-        )
-    if not (packed[0] - packed[1]).abs().max() <= tolerance:
-        raise InputError(f"{name} cannot be converted: it has layers that carry state past the attention mask.")

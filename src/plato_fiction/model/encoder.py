@@ -13,29 +13,39 @@ from .turn_format import TurnFormat, dated
 Ids = list[int]
 #: The date that training and scoring show to a model that expects one, so that they are the same on any day.
 _ANY_DAY = datetime(2025, 7, 8)
+#: The tokens that are allowed for joining a system prompt to a user's words.
+_SEAM = 16
 
 
 class ChatEncoder:
     """Builds what the chat template gives, from pieces, so that each turn is tokenised once and can be dropped."""
 
     def __init__(self, tokenizer: PreTrainedTokenizerBase, config: PlatoKConfig) -> None:
-        if not (config.turn_format and config.header_ids):
+        if not config.turn_format:
             raise InputError("This model has no turn format. Make one with `plato-fiction init` or `load_model`.")
         self.tokenizer = tokenizer
         self.format = TurnFormat(**config.turn_format)
         self.context = config.context
         self.max_length: int = getattr(config.text_config, "max_position_embeddings", 2048)
-        self.headers = config.header_ids
         self.stop: int = tokenizer.convert_tokens_to_ids(self.format.stop)
-        self._opening, self._reply_footer, self._footer = self._tokenize(
-            [dated(self.format.opening, _ANY_DAY), self.format.reply_footer, self.format.footer]
+        self._opening = self._tokenize([dated(self.format.opening, _ANY_DAY)])[0]
+        # Some tokenizers treat the start of a string specially, so each piece is read behind what it usually follows.
+        reply, *others = headers = [header.rstrip(" ") for header in self.format.headers]
+        self._first_headers = self._tokenize(headers)
+        self.headers = self._behind("a" + self.format.footer, [reply]) + self._behind(
+            self.format.reply_footer or "a", others
+        )
+        self._reply_footer, self._footer = self._behind("a", [self.format.reply_footer, self.format.footer])
+        [self._reply_prefix] = self._behind(reply, [self.format.reply_prefix])
+        #: The most tokens that a prompt takes besides its opening and its turns.
+        self.extra = len(self.headers[0]) + len(self._reply_prefix) + (_SEAM if self.format.system_in else 0)
+        self.extra += max(
+            0, *(len(first) - len(later) for first, later in zip(self._first_headers, self.headers, strict=True))
         )
 
     def encode_texts(self, texts: Sequence[str]) -> list[Ids]:
         """Tokenise the texts of turns. Marker text inside them stays text."""
-        # Some tokenizers treat the start of a string specially, so each text is read behind a header.
-        header, skip = self.format.headers[0], len(self.headers[0])
-        return [ids[skip:] for ids in self._tokenize([header + self.format.escape(text) for text in texts])]
+        return self._behind(self.format.headers[0], list(map(self.format.escape, texts)))
 
     def encode_opening(self, system: Sequence[str], now: datetime = _ANY_DAY) -> Ids:
         """What precedes the turns: the given system prompts, or else the model's own."""
@@ -66,7 +76,7 @@ class ChatEncoder:
         The oldest whole turns go first; if the newest does not fit alone, its end is kept. Also returns, for each
         turn that was kept, where its text and the token after it lie.
         """
-        room = limit - len(opening) - len(self.headers[0])
+        room = limit - len(opening) - self.extra
         first, used = len(texts), 0
         for text, role in zip(texts[::-1], self.assign_roles(speakers, replier)[::-1], strict=True):
             used += len(text) + self.overhead(role)
@@ -77,12 +87,28 @@ class ChatEncoder:
         if texts and not kept and (tail := room - self.overhead(int(speakers[-1] != replier))) > 0:
             first, kept = first - 1, [texts[-1][-tail:]]
 
-        ids, spans = list(opening), []
-        for text, role in zip(kept, self.assign_roles(speakers[first:], replier), strict=True):
-            ids += self.headers[role]
+        roles = self.assign_roles(speakers[first:], replier)
+        ids, spans = self._fold_system_prompt(opening, roles, kept), []
+        for text, role in zip(kept, roles, strict=True):
+            ids += (self.headers if ids else self._first_headers)[role]
             spans.append(range(len(ids), len(ids) + len(text) + 1))
             ids += text + (self._footer if role else self._reply_footer)
-        return ids + self.headers[0], spans
+        return ids + (self.headers if ids else self._first_headers)[0] + self._reply_prefix, spans
+
+    def _fold_system_prompt(self, opening: Ids, roles: list[int], texts: list[Ids]) -> Ids:
+        """For a model with no system turn, move that prompt into one of `texts`. Returns the rest of the opening."""
+        hosts = [turn for turn, role in enumerate(roles[:1] if self.format.system_in == "first" else roles) if role]
+        if not (self.format.system_in and hosts):
+            return list(opening)
+        bare, header, _ = self.format.before_system.partition(self.format.headers[1])
+        rest, lead = self._tokenize([bare, bare + header.rstrip(" ")])
+        if opening == rest:
+            return rest
+        system, text = opening[len(lead) : len(opening) - len(self._footer)], texts[hosts[-1]]
+        words = self.tokenizer.decode([system, text], clean_up_tokenization_spaces=False)
+        [joined] = self._behind(header, [self.format.system_joiner.join(each.removeprefix(" ") for each in words)])
+        texts[hosts[-1]] = joined if len(joined) <= len(system) + len(text) + _SEAM else system + text
+        return rest
 
     def encode_prompt(self, messages: Sequence[Message], *, max_length: int | None = None) -> Ids:
         """The tokens after which the model writes the assistant's next message."""
@@ -92,13 +118,16 @@ class ChatEncoder:
         speakers = [None if turn["role"] == ASSISTANT else turn.get("name") or turn["role"] for turn in turns]
         texts = self.encode_texts([turn["content"] for turn in turns])
         opening = self.encode_opening(system, datetime.now())
-        if len(opening) + self.overhead(len(self.headers) - 1) + len(self.headers[0]) >= limit:
+        if len(opening) + self.overhead(len(self.headers) - 1) + self.extra >= limit:
             raise InputError(
                 f"The system prompt takes {len(opening):,} of {limit:,} tokens, and leaves none for a turn."
             )
         return self.encode_context(opening, speakers, texts, None, limit)[0]
 
+    def _behind(self, before: str, texts: list[str]) -> list[Ids]:
+        """Each text's tokens when it follows `before`, whose last spaces belong to the next word."""
+        alone, *joined = self._tokenize([before.rstrip(" "), *(before + text for text in texts)])
+        return [ids[len(alone) :] for ids in joined]
+
     def _tokenize(self, texts: list[str]) -> list[Ids]:
-        if not texts:
-            return []
         return self.tokenizer(texts, add_special_tokens=False, return_attention_mask=False, verbose=False)["input_ids"]

@@ -1,19 +1,30 @@
 """One way to open any model: plain or converted, merged or an adapter, by folder or Hub name."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, PreTrainedConfig, PreTrainedTokenizerBase
-from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES, MODEL_FOR_MASKED_LM_MAPPING_NAMES
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForImageTextToText,
+    AutoTokenizer,
+    PreTrainedConfig,
+    PreTrainedTokenizerBase,
+)
+from transformers.models.auto.modeling_auto import (
+    MODEL_FOR_CAUSAL_LM_MAPPING_NAMES,
+    MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES,
+    MODEL_FOR_MASKED_LM_MAPPING_NAMES,
+)
 from transformers.utils import CONFIG_NAME
 
 from ..errors import InputError
 from ..support.offline import cached_if_offline
 from .adapters import base_of_adapter
 from .configuration_platok import FORMAT_VERSION, PlatoKConfig
-from .conversion import SINK, convert
+from .conversion import SINK, convert, set_context
 from .modeling_platok import PlatoKForCausalLM
-from .turn_format import TurnFormat
 
 
 def load_model(
@@ -47,15 +58,14 @@ def load_model(
     options = {"revision": revision, "trust_remote_code": False}
     tokenizer = AutoTokenizer.from_pretrained(place, **options)
     # Kernels from the Hub would be fetched at the first step on a GPU, which fails offline.
-    model = AutoModelForCausalLM.from_pretrained(place, dtype=dtype, use_kernels=False, **options)
+    model = _auto_class(config).from_pretrained(place, dtype=dtype, use_kernels=False, **options)
     model.name_or_path = model.config.name_or_path = name  # Cards and adapters refer to this.
     if not isinstance(config, PlatoKConfig):
         return convert(model, tokenizer, context=context or "causal"), tokenizer
     if context not in (None, model.config.context):
-        model.config.context = PlatoKConfig(context=context).context  # which refuses an unknown one
+        set_context(model, tokenizer, context)
         model.config.causal_tokens, model.config.format_version = SINK, FORMAT_VERSION
         model.name_or_path = ""  # It is no longer the stored model, so an adapter must not point there.
-        tokenizer.chat_template = TurnFormat(**model.config.turn_format).chat_template(context)
     return model, tokenizer
 
 
@@ -71,8 +81,19 @@ def load_config(name: str, revision: str | None = None) -> PreTrainedConfig:
         config = AutoConfig.from_pretrained(place, revision=revision, trust_remote_code=False)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot load {name} as a folder or a Hub model: {str(error).splitlines()[0]}") from error
-    kind = config.model_type
-    decoder = kind in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES and kind not in MODEL_FOR_MASKED_LM_MAPPING_NAMES
-    if not isinstance(config, PlatoKConfig) and (config.is_encoder_decoder or not decoder):
-        raise InputError(f"{name} is a {kind} model. A base must be a causal LM, such as GPT-2, Llama or Qwen.")
+    if not _auto_class(config):
+        raise InputError(f"{name} is a {config.model_type} model. A base must be a causal LM, such as Llama or Qwen.")
     return config
+
+
+def _auto_class(config: PreTrainedConfig) -> Any:
+    """What loads this model, or None if it neither is nor holds a causal LM."""
+    kind, text = config.model_type, config.get_text_config().model_type
+    if isinstance(config, PlatoKConfig):
+        return AutoModelForCausalLM
+    if config.is_encoder_decoder or kind in MODEL_FOR_MASKED_LM_MAPPING_NAMES:
+        return None
+    if kind in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES:
+        return AutoModelForCausalLM
+    holds_one = kind in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES and text in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
+    return AutoModelForImageTextToText if holds_one else None

@@ -3,6 +3,7 @@
 This file travels with checkpoints, so it imports nothing from plato_fiction but its two siblings.
 """
 
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
@@ -127,13 +128,22 @@ class PlatoKModel(PlatoKPreTrainedModel):
             raise ValueError("role_ids and token_type_ids need one entry for each input token.")
 
         inputs_embeds = self.add_turn_embeddings(inputs_embeds, role_ids, token_type_ids)
-        if attention_mask is None or _is_padding_mask(attention_mask):
+        if not self.config.obeys_mask:
+            if position_ids is not None and _samples(role_ids, position_ids, attention_mask).max() > 1:
+                raise ValueError("This backbone would carry each packed sample into the next. Give each its own row.")
+        elif attention_mask is None or _is_padding_mask(attention_mask):
             attention_mask = self.create_masks_for_generate(
                 self.config, inputs_embeds, attention_mask, cache, position_ids, token_type_ids
             )
-        return self.backbone(
-            inputs_embeds=inputs_embeds, attention_mask=attention_mask, position_ids=position_ids, cache=cache, **kwargs
-        )
+        kwargs.update(attention_mask=attention_mask, position_ids=position_ids, cache=cache)
+        if not self.config.needs_token_ids:
+            return self.backbone(inputs_embeds=inputs_embeds, **kwargs)
+        # It takes ids or embeddings and not both, so ours stand in for those that it looks up in this thread.
+        thread = threading.get_ident()
+        with self.get_input_embeddings().register_forward_hook(
+            lambda *_: inputs_embeds if threading.get_ident() == thread else None
+        ):
+            return self.backbone(input_ids=input_ids, **kwargs)
 
     def add_turn_embeddings(self, embeds: torch.Tensor, role_ids: torch.Tensor, types: torch.Tensor) -> torch.Tensor:
         return embeds + (self.role_embeddings(role_ids) + self.type_embeddings(types)).to(embeds.dtype)
@@ -181,7 +191,7 @@ class PlatoKForCausalLM(PlatoKPreTrainedModel, GenerationMixin):
             input_ids, attention_mask, position_ids, cache, inputs_embeds, role_ids, token_type_ids, **kwargs
         )
         kept = slice(-logits_to_keep, None) if isinstance(logits_to_keep, int) else logits_to_keep
-        logits = self.lm_head(outputs.last_hidden_state[:, kept])
+        logits = self.to_logits(outputs.last_hidden_state[:, kept])
         return CausalLMOutputWithPast(
             loss=None if labels is None else self.loss_function(logits, labels, logits.shape[-1], **kwargs),
             logits=logits,
@@ -189,6 +199,12 @@ class PlatoKForCausalLM(PlatoKPreTrainedModel, GenerationMixin):
             hidden_states=outputs.hidden_states,
             attentions=outputs.attentions,
         )
+
+    def to_logits(self, hidden: torch.Tensor) -> torch.Tensor:
+        logits, scale, cap = self.lm_head(hidden), self.config.logit_scale, self.config.logit_cap
+        if scale != 1:
+            logits = logits * scale
+        return torch.tanh(logits / cap) * cap if cap else logits
 
     def _check_labels(
         self, labels: torch.Tensor, input_ids: torch.Tensor | None, types: torch.Tensor | None, samples: torch.Tensor

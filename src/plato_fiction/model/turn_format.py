@@ -1,4 +1,4 @@
-"""How turns are delimited: as a chat model's own template does it, or with marker tokens."""
+"""The text that delimits turns, and the chat template that writes it."""
 
 import json
 import re
@@ -7,7 +7,6 @@ from datetime import datetime
 from importlib.resources import files
 from typing import Self
 
-from jinja2 import TemplateError
 from transformers import PreTrainedTokenizerBase
 
 MAX_ROLES = 8
@@ -17,7 +16,6 @@ SYSTEM_MARKER = "<|system|>"
 WORD_JOINER = "\u2060"
 #: Stands where a template gives the date, and holds its strftime format. Users cannot type it, as "<|" is escaped.
 DATE = re.compile(r"<\|now:(.*?)\|>")
-_LEAVE_DATES_OPEN = "{% macro strftime_now(format) %}<|now:{{ format }}|>{% endmacro %}"
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,12 @@ class TurnFormat:
         headers: What opens a turn, by role. Role 0 replies.
         stop: The one token that ends a reply.
         reply_footer, footer: What closes a turn of role 0, beginning with `stop`, and of any other role.
+            The first is empty where `stop` is the user's header.
         reserved: Text that would be read as structure, and is escaped inside turns.
+        reply_prefix: What follows the header of the reply being written and of no earlier one: an empty thought.
+        system_in: For a model with no system turn, the user's turn that takes in the system prompt, "first" or "last".
+            If there is no such turn, the prompt stands as a user's turn of its own.
+        system_joiner: What then comes between the prompt and the user's words.
     """
 
     opening: str
@@ -41,46 +44,16 @@ class TurnFormat:
     reply_footer: str
     footer: str
     reserved: list[str]
+    reply_prefix: str = ""
+    system_in: str = ""
+    system_joiner: str = ""
 
     @classmethod
     def with_markers(cls, tokenizer: PreTrainedTokenizerBase) -> Self:
         """The format for a model that has none of its own."""
         bos, stop = tokenizer.bos_token, tokenizer.eos_token
         opening = bos if bos and tokenizer("a")["input_ids"][0] == tokenizer.bos_token_id else ""
-        return cls(opening, opening + SYSTEM_MARKER, stop, SPEAKER_MARKERS, stop, stop, stop, _reserved(tokenizer))
-
-    @classmethod
-    def from_chat_template(cls, tokenizer: PreTrainedTokenizerBase) -> Self | None:
-        """Learn a chat model's format by rendering a short chat. None if its turns do not end in a special token."""
-        if not tokenizer.chat_template:
-            return None
-        opening, to_reply, to_user, to_generation = _gaps(tokenizer, "user", "assistant", "user")
-        stop = next((token for token in _special_tokens(tokenizer) if to_user.lstrip().startswith(token)), None)
-        if stop is None:
-            return None
-        after_stop = to_user.lstrip().removeprefix(stop)
-        user = after_stop.lstrip("\n")
-        reply_footer = stop + after_stop.removesuffix(user)
-        footer = reply_footer if to_reply.startswith(reply_footer) else ""
-        # A reasoning model's generation prompt is the longer of the two: it closes an empty thought.
-        assistant = max(to_reply, to_generation, key=len).removeprefix(footer)
-        if not (user.strip() and assistant.strip() and opening.endswith(user)):
-            return None
-        opening = opening.removesuffix(user)
-
-        try:
-            before_system, after_system, _ = _gaps(tokenizer, "system", "user")
-        except (TemplateError, ValueError):
-            before_system = after_system = ""
-        if not after_system.endswith(user):  # It has no system turn, so a user's turn has to do.
-            before_system, after_system = opening + user, footer + user
-
-        bare = user.rstrip(" ")
-        headers = [assistant, user, *(bare + marker + user.removeprefix(bare) for marker in SPEAKER_MARKERS[2:])]
-        reserved = _reserved(tokenizer, assistant.strip(), user.strip())
-        return cls(
-            opening, before_system, after_system.removesuffix(user), headers, stop, reply_footer, footer, reserved
-        )
+        return cls(opening, opening + SYSTEM_MARKER, stop, SPEAKER_MARKERS, stop, stop, stop, reserved_texts(tokenizer))
 
     @property
     def markers(self) -> list[str]:
@@ -121,25 +94,14 @@ def _escaped(text: str) -> str:
     return text[0] + WORD_JOINER + text[1:]
 
 
-def _gaps(tokenizer: PreTrainedTokenizerBase, *roles: str) -> list[str]:
-    """The text that a template puts before, between and after messages with these roles."""
-    content = "\ue000"
-    messages = [{"role": role, "content": content} for role in roles]
-    options = {"enable_thinking": False, "chat_template": _LEAVE_DATES_OPEN + tokenizer.get_chat_template()}
-    text = tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True, **options)
-    return text.split(content)
-
-
-def _special_tokens(tokenizer: PreTrainedTokenizerBase) -> list[str]:
-    return [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
-
-
-def _reserved(tokenizer: PreTrainedTokenizerBase, *headers: str) -> list[str]:
+def reserved_texts(tokenizer: PreTrainedTokenizerBase, *structure: str) -> list[str]:
+    """What must not be typed into a turn: special tokens, and these pieces of structure and the tokens in them."""
+    # Some tokens that give structure, such as <think>, are not marked as special.
+    added = tokenizer.added_tokens_decoder.values()
+    tokens = [token.content for token in added if token.special or token.content in "".join(structure)]
     # One rule for "<|" covers our markers and the hundreds of spare tokens that some vocabularies have.
     reserved = ["<|"]
-    # Some tokens that give structure, such as <think>, are not marked as special.
-    in_headers = [token for token in tokenizer.get_added_vocab() if token.strip() and token in "".join(headers)]
-    for text in [*_special_tokens(tokenizer), *sorted(in_headers), *headers]:
+    for text in map(str.strip, [*tokens, *structure]):
         if len(text) > 1 and not any(known in text for known in reserved):
             reserved.append(text)
     return reserved

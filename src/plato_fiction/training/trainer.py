@@ -78,7 +78,7 @@ class PlatoKTrainer(Trainer):
         args = self.args = for_platok(args or TrainingArguments(bf16=has_fast_bf16(best_device())))
         model, tokenizer = _as_platok(model, processing_class)
         self.encoder, self.max_length = ChatEncoder(tokenizer, model.config), max_length
-        self._packs = data_collator is None
+        self._packs, self._obeys_mask = data_collator is None, model.config.obeys_mask
         self._as_sources = partial(
             as_sources,
             fiction_share=fiction_share,
@@ -104,7 +104,7 @@ class PlatoKTrainer(Trainer):
             self.mix = shares(samples, rows.used(passes))
             if compile is None:
                 compile = fast.worth_compiling(model, len(rows) * passes * samples.max_length, args)
-        if compile:
+        if compile and self._obeys_mask:  # Otherwise every batch has a shape of its own.
             self.fast_path.compile()
         collator = data_collator or PlatoKCollator(model, tokenizer, fixed_shape=self.fast_path.needs_fixed_shape)
         super().__init__(model, args, collator, rows, self._evaluation_rows(eval_dataset), tokenizer, **kwargs)
@@ -126,6 +126,7 @@ class PlatoKTrainer(Trainer):
         per_step = args.train_batch_size * args.gradient_accumulation_steps * args.world_size
         size, passes = (args.max_steps * per_step, 1) if args.max_steps > 0 else (None, args.num_train_epochs)
         options = {"seed": seed, "multiple": per_step, "share_opening": self.fast_path.shares_openings}
+        options["unpacked_batch"] = 0 if self._obeys_mask else args.train_batch_size
         return PackedRows(samples, mix(samples, seed), size=size, epochs=math.ceil(passes), **options), passes
 
     def _evaluation_rows(self, sessions: Any) -> Any:
@@ -135,7 +136,14 @@ class PlatoKTrainer(Trainer):
             return {name: self._evaluation_rows(part) for name, part in sessions.items()}
         samples = self._samples(sessions)
         everything = islice(mix(samples, seed=0, weighted=False), 1)
-        return PackedRows(samples, everything, seed=0, multiple=self.args.eval_batch_size * self.args.world_size)
+        size = self.args.eval_batch_size
+        return PackedRows(
+            samples,
+            everything,
+            seed=0,
+            multiple=size * self.args.world_size,
+            unpacked_batch=0 if self._obeys_mask else size,
+        )
 
     def train(self, *args: Any, **kwargs: Any) -> Any:
         if self.is_world_process_zero() and self.mix:

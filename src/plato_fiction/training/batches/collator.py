@@ -20,7 +20,8 @@ class PlatoKCollator:
     """Turns sessions into a batch for a PlatoK model, with any `Trainer`. Set `remove_unused_columns=False`.
 
     The samples of the sessions are packed into as few rows as hold them. `input_ids`, `position_ids`, `role_ids`,
-    `token_type_ids` and `labels` are (rows, length), and positions start again with each sample.
+    `token_type_ids` and `labels` are (rows, length), and positions start again with each sample. A backbone
+    that would let samples see each other gets one in each row.
 
     Args:
         max_length: The tokens in a row, and so the longest sample. By default 512, or what system prompts need.
@@ -59,7 +60,10 @@ class PlatoKCollator:
     def _lay_out(self, rows: Sequence[Row]) -> dict[str, Any]:
         """Everything that depends on the data is worked out here, so that the device is never asked."""
         length = rows[0].capacity
-        if not self.fixed_shape:
+        if not self.config.obeys_mask:
+            rows = [Row([sample], 0, length) for row in rows for sample in row.samples] or rows[:1]
+            length = max(2, *(row.length for row in rows))
+        elif not self.fixed_shape:
             rows = [row for row in rows if row.samples] or rows[:1]
             length = min(length, max(row.length for row in rows) // TILE * TILE + TILE)
         input_ids, positions, labels, origins, shared = (
@@ -78,6 +82,8 @@ class PlatoKCollator:
                 origins[place] = sources.setdefault(sample.source, len(sources))
                 first[place], shared[place] = start, skip
 
+        if not self.config.obeys_mask:  # Filler that follows a sample cannot change it.
+            positions[:] = np.arange(length)
         ids, samples = torch.from_numpy(input_ids), torch.from_numpy(first)
         roles, types = read_turns(self.config, ids, samples)
         # A context token sees as far as the last token before its reply.

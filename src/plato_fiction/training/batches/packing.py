@@ -37,6 +37,8 @@ class PackedRows(torch.utils.data.Dataset[Row]):
         multiple: Empty rows pad the count to a multiple of this. Otherwise accelerate would pad it with repeats.
         size: The rows in an epoch. By default, those of the first pass.
         share_opening: Keep one copy of the system prompt in a row.
+        unpacked_batch: For a model that takes one sample a line, the rows in a batch. Samples of like length then go
+            together, so that a batch with its padding is no larger than a packed one.
     """
 
     def __init__(
@@ -49,7 +51,9 @@ class PackedRows(torch.utils.data.Dataset[Row]):
         size: int | None = None,
         epochs: int = 1,
         share_opening: bool = False,
+        unpacked_batch: int = 0,
     ) -> None:
+        self._unpacked_batch = unpacked_batch
         self.samples, self.shared = samples, samples.common_opening if share_opening else 0
         rng = np.random.default_rng(seed)
         first = [] if size else list(self._pack(islice(order, 1), rng))
@@ -77,8 +81,24 @@ class PackedRows(torch.utils.data.Dataset[Row]):
         for epoch in epochs:
             for window in np.array_split(epoch, max(1, len(epoch) // WINDOW)):
                 lengths = self.samples.lengths[window] - self.shared
-                rows = best_fit(lengths.tolist(), self.samples.max_length - self.shared)
-                yield from (window[rows[row]] for row in rng.permutation(len(rows)))
+                if self._unpacked_batch:
+                    groups = list(alike(lengths, self.samples.max_length, self._unpacked_batch))
+                else:
+                    groups = [[row] for row in best_fit(lengths.tolist(), self.samples.max_length - self.shared)]
+                yield from (window[row] for group in rng.permutation(len(groups)) for row in groups[group])
+
+
+def alike(lengths: np.ndarray, capacity: int, rows: int) -> Iterator[list[list[int]]]:
+    """Batches of so many rows, each with as many items as fit if all are padded to the longest in the batch.
+
+    >>> list(alike(np.array([2, 7, 5, 3, 3]), capacity=10, rows=2))
+    [[[1], [2]], [[3, 4, 0], []]]
+    """
+    left = np.argsort(-lengths, kind="stable").tolist()
+    while left:
+        count = capacity // lengths[left[0]]
+        yield [left[row * count : (row + 1) * count] for row in range(rows)]
+        left = left[rows * count :]
 
 
 def best_fit(lengths: list[int], capacity: int) -> list[list[int]]:

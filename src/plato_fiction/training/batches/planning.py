@@ -52,7 +52,8 @@ def split_prompt(turns: list[Turn]) -> tuple[list[str], list[Turn]]:
 def fitting_length(encoder: ChatEncoder, opening: int, asked: int | None) -> int:
     """The length of a row. By default it grows with the longest opening, so that half the usual room is left."""
     length = min(asked or max(MAX_LENGTH, (opening + MAX_LENGTH // 2 + 63) // 64 * 64), encoder.max_length)
-    if length < (least := opening + 3 * (encoder.overhead(0) + encoder.overhead(1))):
+    exchange = encoder.overhead(0) + encoder.overhead(1)
+    if length < (least := opening + 2 * exchange + max(exchange, encoder.extra)):
         limit = "The model's window" if length == encoder.max_length else "max_length"
         raise InputError(f"{limit}, {length}, leaves no room for a reply after the system prompt. It takes {least}.")
     return length
@@ -81,7 +82,7 @@ class Planner:
     def _plan(self, opening: int, sizes: list[int], speakers: list[int], is_target: list[bool]) -> Iterator[Plan]:
         encoder, max_length, own = self.encoder, self.max_length, self.encoder.overhead(0)
         others = max(encoder.overhead(role) for role in range(1, min(max(speakers, default=0), 2) + 1) or [1])
-        fixed = opening + len(encoder.headers[0])
+        fixed = opening + encoder.extra
         # What each turn answers: the latest by someone else or, where there is nobody else, the one before.
         answers: list[int] = []
         pending: dict[int, list[int]] = {}
@@ -124,5 +125,5 @@ def build_sample(encoder: ChatEncoder, session: Tokenised, plan: Plan, source: s
     labels = [IGNORED] * len(ids)
     for turn, span in zip(range(last - 1, first_labelled - 1, -1), reversed(spans), strict=False):
         if speakers[turn] == replier and session["is_target"][turn]:
-            labels[span.start : span.stop] = ids[span.start : span.stop]
+            labels[span.start : span.stop] = [*ids[span.start : span.stop - 1], encoder.stop]
     return Sample(ids + reply, labels + reply, source)

@@ -37,7 +37,7 @@ class Samples:
         given = max((_longest_opening(part, encoder) for part in parts), default=0)
         built_in = len(encoder.encode_opening([]))
         self.max_length = fitting_length(encoder, max(given, built_in), max_length)
-        self.common_opening = 0 if given else built_in
+        self.common_opening = 0 if given or encoder.format.system_in else built_in
         self._table = concatenate_datasets(list(map(self._tokenise, sources, parts)))
         plans = self._table.data.column("plans").combine_chunks()
         if not len(plans.flatten()):

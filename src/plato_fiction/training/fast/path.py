@@ -91,7 +91,7 @@ class FastPath:
             turns = {"role_ids": role_ids, "token_type_ids": token_type_ids}
             hidden = body(input_ids, position_ids=position_ids, use_cache=False, **turns).last_hidden_state
         states, targets = hidden.flatten(0, 1).index_select(0, predictors), labels.flatten()[predictors + 1]
-        total, losses = head_cross_entropy(states, model.lm_head, targets)
+        total, losses = head_cross_entropy(states, model, targets)
         count = max(1, len(predictors)) if num_items_in_batch is None else num_items_in_batch
         return {"loss": total / count, "token_losses": losses}
 
