@@ -1,6 +1,7 @@
-"""Model cards, and publishing on the Hugging Face Hub."""
+"""Model cards, publishing on the Hugging Face Hub, and export to other runtimes."""
 
 from .card import write_card
+from .exporting.pipeline import Export, export
 from .upload import push, push_model
 
-__all__ = ["push", "push_model", "write_card"]
+__all__ = ["Export", "export", "push", "push_model", "write_card"]

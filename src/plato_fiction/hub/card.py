@@ -67,6 +67,12 @@ def card_to_publish(checkpoint: Checkpoint, base: Base, repo_id: str, adapter_ba
     return own.replace(_LOCAL_NAME, _name_line(repo_id))
 
 
+def card_of_export(checkpoint: Checkpoint, *, is_exact: bool) -> str:
+    """An export has no records to make its card from again. So the card is not sealed, and `push` takes it as it is."""
+    text = render(checkpoint, Base.of(checkpoint), kind="plain", with_scores=is_exact)
+    return text[: -len(sealed(""))]
+
+
 def render(
     checkpoint: Checkpoint,
     base: Base,
@@ -74,8 +80,11 @@ def render(
     *,
     adapter_base: str | None = None,
     is_adapter_base: bool = False,
+    kind: str | None = None,
+    with_scores: bool = True,
 ) -> str:
-    run, evaluation, config = checkpoint.run.record() or Record(), checkpoint.run.evaluation(), checkpoint.config
+    run, config, kind = checkpoint.run.record() or Record(), checkpoint.config, kind or checkpoint.kind
+    evaluation = checkpoint.run.evaluation() if with_scores else {}
     environment = Environment(trim_blocks=True, keep_trailing_newline=True, finalize=_as_text)
     environment.filters["number"] = _number
     template = environment.from_string((files(__package__) / "template.md.jinja").read_text(encoding="utf-8"))
@@ -88,7 +97,7 @@ def render(
             model_name=title if evaluation else None,
             base_model=adapter_base or (base.name if base.on_hub else None),
             language=[code for code in run.languages if code != "und"] or None,
-            library_name="peft" if checkpoint.base else "transformers",
+            library_name="peft" if kind == "adapter" else "transformers",
             pipeline_tag="text-generation",
             tags=["plato-fiction", "conversational", *([ADAPTER_BASE_TAG] if is_adapter_base else [])],
             eval_results=_results(evaluation) or None,
@@ -97,7 +106,7 @@ def render(
         text = template.render(
             metadata=metadata.to_yaml(),
             title=title,
-            kind=checkpoint.kind,
+            kind=kind,
             base=base,
             adapter_base=adapter_base,
             is_adapter_base=is_adapter_base,
@@ -109,7 +118,7 @@ def render(
             mix=run.mix,
             recipe=settings,
             versions=run.versions,
-            losses=run.losses if run.losses.get("after") else None,
+            losses=run.losses if with_scores and run.losses.get("after") else None,
             evaluation=evaluation,
         )
     except (AttributeError, LookupError, TypeError, TemplateError) as error:

@@ -51,9 +51,10 @@ class Checkpoint:
     def run(self) -> RunFolder:
         return RunFolder.of(self.folder)
 
-    def files(self) -> dict[str, Path | bytes]:
+    def files(self, *, with_code: bool = True) -> dict[str, Path | bytes]:
         """The files to publish, by name, once it is certain that they make a whole model."""
-        needed = ADAPTER_FILES if self.base else [CONFIG, *self._weights(), *(CODE if self.kind == "platok" else [])]
+        code = CODE if with_code and self.kind == "platok" else []
+        needed = ADAPTER_FILES if self.base else [CONFIG, *self._weights(), *code]
         paths = {name: self.folder / name for name in needed}
         for path in paths.values():
             _check_whole(path)
