@@ -213,7 +213,7 @@ def test_a_modelfile_is_replaced_only_if_it_is_ours_and_for_this_model(causal, t
         ollama.place_beside(tmp_path / "b.gguf")
 
 
-@given(st.text("a海🐳\"\\{}`\n\r\0\u2060\u3000\x85é"))
+@given(st.text('a海🐳"\\{}`\n\r\0\u2060\u3000\x85é'))
 def test_any_text_makes_one_printable_go_string(text):
     literal = ollama.go_string(text)
     assert literal.isprintable()

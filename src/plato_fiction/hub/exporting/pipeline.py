@@ -105,7 +105,7 @@ def _write_stock(
     model, tokenizer = load_model(checkpoint.folder)
     stock, gap = without_additions(model), None
     bases = [checkpoint.folder, checkpoint.base, checkpoint.run.recipe().base, model.config.base_model]
-    write_description = partial(describe, model, stock, tokenizer, area, [base for base in bases if base])
+    write_description = partial(describe, model, stock, tokenizer, area, bases)
     if not is_stock(model):
         write_description()
         check(area)

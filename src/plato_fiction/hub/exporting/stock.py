@@ -45,7 +45,7 @@ def _additions(model: PlatoKForCausalLM) -> list[torch.Tensor]:
 
 
 def save_stock(
-    model: PlatoKForCausalLM, tokenizer: PreTrainedTokenizerBase, folder: Path, bases: Sequence[str | Path]
+    model: PlatoKForCausalLM, tokenizer: PreTrainedTokenizerBase, folder: Path, bases: Sequence[str | Path | None]
 ) -> None:
     """Save a model that has trained none of PlatoK's additions."""
     stock = to_plain(model)
@@ -58,7 +58,7 @@ def describe(
     stock: PreTrainedModel,
     tokenizer: PreTrainedTokenizerBase,
     folder: Path,
-    bases: Sequence[str | Path],
+    bases: Sequence[str | Path | None],
 ) -> None:
     """Write all but the weights. `bases` are the folders and Hub names that may have the tokenizer's own model."""
     tokenizer.chat_template = _for_llama_cpp(tokenizer.chat_template)
@@ -89,7 +89,7 @@ def _for_llama_cpp(template: str) -> str:
 def _with_older_names(config: Json) -> Json:
     """transformers 5 gathered these under `rope_parameters`. Readers that miss them take defaults without a word."""
     by_layer = config.get("rope_parameters") or {}
-    rope = dict(by_layer.get("full_attention", by_layer))
+    rope = dict(by_layer.get("full_attention") or by_layer)
     older = {"torch_dtype": config.get("dtype")}
     older |= {name: rope.pop(name, None) for name in ("rope_theta", "partial_rotary_factor")}
     older["rope_scaling"] = rope if rope.get("rope_type", "default") != "default" else None
@@ -109,10 +109,10 @@ def _for_older_readers(settings: Json, tokenizer: PreTrainedTokenizerBase) -> Js
     return settings | {"added_tokens_decoder": added, "chat_template": tokenizer.chat_template}
 
 
-def _pieces(tokenizer: PreTrainedTokenizerBase, bases: Sequence[str | Path]) -> bytes | None:
+def _pieces(tokenizer: PreTrainedTokenizerBase, bases: Sequence[str | Path | None]) -> bytes | None:
     """The SentencePiece model that a tokenizer was made from. transformers saves neither it nor its scores."""
     vocabulary = tokenizer.get_vocab()
-    for base in dict.fromkeys(map(str, bases)):
+    for base in dict.fromkeys(str(base) for base in bases if base):
         with suppress(OSError, RuntimeError, ValueError):  # It is gone, has no such file, or has another kind.
             place = cached_if_offline(base)
             data = Path(place, PIECES) if Path(place).is_dir() else Path(hf_hub_download(place, PIECES))
