@@ -66,6 +66,9 @@ DELTA = {f"linear_{size}": 4 for size in ("num_key_heads", "num_value_heads", "k
 DELTA |= {"layer_types": ["linear_attention", "full_attention"]}
 MAMBA = {"layer_types": ["mamba", "attention"], "mamba_n_heads": 4, "mamba_d_state": 4, "mamba_chunk_size": 16}
 MAMBA |= {"num_local_experts": 2, "shared_intermediate_size": 32, "logits_scaling": 3.0}
+FALCON = {"mamba_d_ssm": 16, "mamba_n_heads": 4, "mamba_d_state": 4, "mamba_chunk_size": 16}
+FALCON |= {"embedding_multiplier": 3.0, "lm_head_multiplier": 0.5}
+GRIFFIN = {"block_types": ["recurrent", "attention"], "logits_soft_cap": 2.0}
 VISION = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
 
 
@@ -123,6 +126,8 @@ FAMILIES = {
     ),
     "tinyllama": Family("llama", ZEPHYR, {}, "first", []),
     "llm-jp": Family("llama", LLM_JP, {}, "always", has_system=False),
+    "falcon-h1": Family("falcon_h1", tiny.CHATML, FALCON, packs=False),
+    "recurrent-gemma": Family("recurrent_gemma", GEMMA, GRIFFIN, packs=False),
     "glm-4": Family("glm4", GLM, special=["<s>", "<|system|>", "<|user|>", "<|assistant|>"]),
 }
 

@@ -40,7 +40,7 @@ def prompt(tokenizer, messages):
 
 
 def trainer_for(model, tokenizer, folder, lora=None, **arguments):
-    arguments = {"max_steps": 1, "per_device_train_batch_size": 3, "use_cpu": True, "save_strategy": "no"} | arguments
+    arguments = {"max_steps": 1, "per_device_train_batch_size": 6, "use_cpu": True, "save_strategy": "no"} | arguments
     options = {"train_dataset": SESSIONS, "processing_class": tokenizer, "max_length": 256, "peft_config": lora}
     return PlatoKTrainer(model, TrainingArguments(folder, disable_tqdm=True, **arguments), **options)
 
@@ -117,7 +117,7 @@ def test_a_training_step_is_the_bases(base, tmp_path):
     set_persona(model, tokenizer, "tea")
     stock = copy.deepcopy(to_plain(model)).train()  # The stock class and weights, with rows for the marker tokens.
     trainer = trainer_for(model, tokenizer, tmp_path, optim="sgd", learning_rate=1, max_grad_norm=0)
-    samples = [sample for row in range(3) for sample in trainer.train_dataset[row].samples]
+    samples = [sample for row in range(6) for sample in trainer.train_dataset[row].samples]
     assert len({len(sample.input_ids) for sample in samples}) > 1
     trainer.train()
 

@@ -10,12 +10,13 @@ from typing import Any
 from urllib.parse import quote
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, ModelInfo, get_token
-from huggingface_hub.errors import HfHubHTTPError, HFValidationError
+from huggingface_hub.errors import HFValidationError
 from huggingface_hub.utils import validate_repo_id
 
 from ..errors import InputError
 from ..runs.layout import ADAPTER_CONFIG, README, is_model_file
 from ..support.files import json_document
+from ..support.hub_errors import hub_answer, is_permanent
 from .card import ADAPTER_BASE_TAG, card_to_publish, render
 from .checkpoint import Checkpoint
 from .lineage import Base
@@ -135,10 +136,12 @@ def _explained(repo_id: str) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:  # The client, its HTTP library and its storage back end share no base class.
-        if isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 403):
+        if (answer := hub_answer(error)) is not None and answer.response.status_code in (401, 403):
             advice = "Check the owner's name, and that the token has write access."
-            raise InputError(f"The Hub refused the upload to {repo_id}: {error.server_message}. {advice}") from error
-        cause = " ".join(str(error).split()) or type(error).__name__
+            said = answer.server_message or answer.response.reason_phrase
+            raise InputError(f"The Hub refused the upload to {repo_id}: {said}. {advice}") from error
+        cause = " ".join(str(answer or error).split()) or type(error).__name__
+        advice = "" if is_permanent(error) else " Try again."
         raise OSError(
-            f"The upload to {repo_id} failed, and the local model is unchanged. Try again. Cause: {cause}"
+            f"The upload to {repo_id} failed, and the local model is unchanged.{advice} Cause: {cause}"
         ) from error

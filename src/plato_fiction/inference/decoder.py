@@ -34,6 +34,9 @@ def can_replay_steps(model: PlatoKForCausalLM, length: int) -> bool:
 class Decoder:
     """Reads each prompt once, and then up to `steps` tokens of each of its `candidates` replies."""
 
+    def __new__(cls, model: PlatoKForCausalLM, *args: Any) -> "Decoder":
+        return super().__new__(_UncachedDecoder if model.generation_config.use_cache is False else cls)
+
     def __init__(
         self, model: PlatoKForCausalLM, packed: PackedLayers, prompts: Sequence[list[int]], candidates: int, steps: int
     ) -> None:
@@ -45,11 +48,14 @@ class Decoder:
         self.graph = StepGraph() if self.fixed and steps >= STEPS_WORTH_RECORDING else None
         # A bidirectional opening depends on what follows it, and a sliding window would count the padding after it.
         opening = _common_opening(prompts) if shares and model.config.context == "causal" else 0
-        self.first_logits, cache, attended = _read(self.model, prompts, opening)
+        # With no config it keeps what a sliding window would drop, and the mask applies the window.
+        cache = DynamicCache(config=None if shares else model.config)
+        self.first_logits, attended = _read(self.model, prompts, opening, cache)
         self.positions = attended.sum(-1, keepdim=True)
-        heads = model.config.text_config.num_attention_heads
         self.cache = (
-            SharedCache(cache, attended, heads, candidates, steps, fixed=self.fixed)
+            SharedCache(
+                cache, attended, model.config.text_config.num_attention_heads, candidates, steps, fixed=self.fixed
+            )
             if shares
             else _CopiedCache(cache, attended, candidates)
         )
@@ -70,6 +76,32 @@ class Decoder:
             logits = self.model(ids, position_ids=positions, **turn, **past).logits
         self.positions.add_(1)
         return logits.view(*tokens.shape, -1)
+
+
+class _UncachedDecoder(Decoder):
+    """Reads every reply afresh at each step, for a backbone whose state transformers' cache does not hold."""
+
+    fixed = False
+
+    def __init__(
+        self, model: PlatoKForCausalLM, packed: PackedLayers, prompts: Sequence[list[int]], candidates: int, steps: int
+    ) -> None:
+        self.model, self.grid = model.eval(), [[prompt] * candidates for prompt in prompts]
+        self.first_logits = self._last_logits([[prompt] for prompt in prompts])
+
+    def step(self, tokens: torch.Tensor) -> torch.Tensor:
+        rows = zip(self.grid, tokens.tolist(), strict=True)
+        self.grid = [[[*ids, token] for ids, token in zip(*row, strict=True)] for row in rows]
+        return self._last_logits(self.grid)
+
+    def keep(self, rows: torch.Tensor, columns: torch.Tensor) -> None:
+        kept = zip(rows.tolist(), columns.tolist(), strict=True)
+        self.grid = [[self.grid[row][column] for column in its_columns] for row, its_columns in kept]
+
+    def _last_logits(self, grid: list[list[list[int]]]) -> torch.Tensor:
+        """A row's candidates are equally long, so none is padded: such a backbone might read the padding."""
+        rows = (torch.tensor(row, device=self.model.device) for row in grid)
+        return torch.stack([self.model(ids, use_cache=False, logits_to_keep=1).logits[:, 0] for ids in rows])
 
 
 class _CopiedCache:
@@ -99,16 +131,14 @@ def _common_opening(prompts: Sequence[list[int]]) -> int:
 
 
 def _read(
-    model: PlatoKForCausalLM, prompts: Sequence[list[int]], opening: int
-) -> tuple[torch.Tensor, DynamicCache, torch.Tensor]:
-    """Each prompt's last logits, its cache, and which of that is not padding. A repeated prompt is read once."""
+    model: PlatoKForCausalLM, prompts: Sequence[list[int]], opening: int, cache: DynamicCache
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Fill `cache`. Returns each prompt's last logits and what is not padding. A repeated prompt is read once."""
     distinct = {prompt: row for row, prompt in enumerate(dict.fromkeys(map(tuple, prompts)))}
     longest = max(map(len, distinct))
     ids = torch.tensor([(0,) * (longest - len(prompt)) + prompt for prompt in distinct], device=model.device)
     positions = torch.arange(longest, device=model.device) - ids.new_tensor([[longest - len(p)] for p in distinct])
     roles, types = read_turns(model.config, ids, (positions >= 0).long())
-    # With no config it keeps what a sliding window would drop, and the mask applies the window.
-    cache = DynamicCache(config=None if model.config.obeys_mask else model.config)
     options = {"cache": cache, "logits_to_keep": 1, "use_cache": True}
     if opening:
         model(ids.new_tensor([prompts[0][:opening]]), **options)
@@ -120,4 +150,4 @@ def _read(
     rows = ids.new_tensor([distinct[tuple(prompt)] for prompt in prompts])
     if len(distinct) < len(prompts):
         cache.reorder_cache(rows)
-    return logits[rows], cache, attended[rows]
+    return logits[rows], attended[rows]

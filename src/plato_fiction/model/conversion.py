@@ -22,7 +22,7 @@ from .encoder import ChatEncoder
 from .layout_platok import read_turns
 from .learning import learn_format, steady_ends
 from .modeling_platok import PlatoKForCausalLM
-from .probing import match_base
+from .probing import can_cache, match_base
 from .turn_format import TurnFormat
 
 logger = logging.getLogger(__name__)
@@ -51,7 +51,7 @@ def convert(
     No weights are copied: `base` becomes part of the result, and `tokenizer` gains the markers and chat template.
     """
     name, is_stored = base.name_or_path or type(base).__name__, bool(base.name_or_path)
-    if base.base_model is base or not isinstance(head := base.get_output_embeddings(), torch.nn.Linear):
+    if not _backbone_name(base) or not isinstance(head := base.get_output_embeddings(), torch.nn.Linear):
         raise InputError(f"{name} is not a decoder with a linear head, so it cannot be converted.")
     if tokenizer.eos_token is None:
         raise InputError(f"The tokenizer of {name} has no end-of-text token, so replies could never stop.")
@@ -78,14 +78,21 @@ def convert(
 
     with torch.device("meta"):
         model = PlatoKForCausalLM(config)
-    model.model.backbone, model.lm_head = getattr(base, _backbone_name(base)), base.get_output_embeddings()
+    backbone = getattr(base, _backbone_name(base))
+    if not base.config.to_dict().get("quantization_config") and _size(backbone) != _size(model.model.backbone):
+        raise InputError(f"{name} cannot be converted: with rows for the marker tokens, it would not load again.")
+    model.model.backbone, model.lm_head = backbone, base.get_output_embeddings()
     for embeddings in (model.model.role_embeddings, model.model.type_embeddings):
         embeddings.weight = torch.nn.Parameter(
             torch.zeros_like(embeddings.weight, dtype=base.dtype, device=base.device)
         )
-    base.config.update({name: getattr(tokenizer, name) for name in ("bos_token_id", "eos_token_id", "pad_token_id")})
+    base.config.eos_token_id = tokenizer.eos_token_id
+    for key in ("bos_token_id", "pad_token_id"):  # Some layers depend on these, so any that are set stay.
+        if getattr(base.config, key, None) is None:
+            setattr(base.config, key, getattr(tokenizer, key))
     model.generation_config = _generation_config(config, tokenizer, base.generation_config)
     match_base(model.eval(), probe, expected, name)
+    model.generation_config.use_cache = None if can_cache(model, probe) else False
     set_context(model, tokenizer, context)
     return model
 
@@ -134,7 +141,11 @@ def _stock_model(
 
 def _backbone_name(stock: PreTrainedModel) -> str:
     """`base_model_prefix` will not do: some text models keep that of the multimodal model around them."""
-    return next(name for name, child in stock.named_children() if isinstance(child, PreTrainedModel))
+    return next((name for name, child in stock.named_children() if isinstance(child, PreTrainedModel)), "")
+
+
+def _size(backbone: PreTrainedModel) -> int:
+    return sum(tensor.numel() for tensor in backbone.state_dict().values())
 
 
 def _install_format(config: PlatoKConfig, tokenizer: PreTrainedTokenizerBase) -> None:

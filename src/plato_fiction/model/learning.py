@@ -1,12 +1,13 @@
 """Learning a chat model's turn format by rendering short chats with its own template."""
 
 import re
+from datetime import datetime
 from itertools import takewhile
 
 from jinja2 import TemplateError
 from transformers import PreTrainedTokenizerBase
 
-from .turn_format import DATE, SPEAKER_MARKERS, TurnFormat, reserved_texts
+from .turn_format import DATE, SPEAKER_MARKERS, TurnFormat, dated, reserved_texts
 
 _LEAVE_DATES_OPEN = "{% macro strftime_now(format) %}<|now:{{ format }}|>{% endmacro %}"
 _OPEN_THOUGHT = re.compile(r"<(\w*(?:think|thought|reason)\w*)>(\n?)$")
@@ -87,8 +88,14 @@ def _closed(text: str) -> str:
 def _render(tokenizer: PreTrainedTokenizerBase, *roles: str) -> str:
     """The prompt for messages with these roles, or "" if the template refuses them."""
     messages = [{"role": role, "content": _SYSTEM if role == "system" else _TURN} for role in roles]
+    options = {"tokenize": False, "add_generation_prompt": True, "enable_thinking": False}
     try:
-        options = {"enable_thinking": False, "chat_template": _LEAVE_DATES_OPEN + tokenizer.get_chat_template()}
-        return tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True, **options)
+        undated, today = (
+            tokenizer.apply_chat_template(messages, chat_template=start + tokenizer.get_chat_template(), **options)
+            for start in (_LEAVE_DATES_OPEN, "")
+        )
     except (TemplateError, TypeError, ValueError):
         return ""
+    # A line that is worked out from the date, such as yesterday's, cannot be kept current and is left out.
+    lines = set(today.split("\n"))
+    return "\n".join(line for line in undated.split("\n") if dated(line, datetime.now()) in lines)

@@ -17,9 +17,10 @@ from transformers.models.auto.modeling_auto import (
     MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES,
     MODEL_FOR_MASKED_LM_MAPPING_NAMES,
 )
-from transformers.utils import CONFIG_NAME
+from transformers.utils import CONFIG_NAME, SAFE_WEIGHTS_NAME
 
 from ..errors import InputError
+from ..support.hub_errors import cause_of, hub_answer, refusal
 from ..support.offline import cached_if_offline
 from .adapters import base_of_adapter
 from .configuration_platok import FORMAT_VERSION, PlatoKConfig
@@ -56,9 +57,15 @@ def load_model(
 
     config, place = load_config(name, revision), cached_if_offline(name, revision)
     options = {"revision": revision, "trust_remote_code": False}
-    tokenizer = AutoTokenizer.from_pretrained(place, **options)
-    # Kernels from the Hub would be fetched at the first step on a GPU, which fails offline.
-    model = _auto_class(config).from_pretrained(place, dtype=dtype, use_kernels=False, **options)
+    try:
+        tokenizer = AutoTokenizer.from_pretrained(place, **options)
+        # Kernels from the Hub would be fetched at the first step on a GPU, which fails offline.
+        model = _auto_class(config).from_pretrained(place, dtype=dtype, use_kernels=False, **options)
+    except OSError as error:
+        # transformers takes weights that the Hub refuses for weights that are not there.
+        if (answer := hub_answer(error) or refusal(place, SAFE_WEIGHTS_NAME, revision)) is None:
+            raise
+        raise InputError(f"Cannot load {name}. {cause_of(answer, name)}") from error
     model.name_or_path = model.config.name_or_path = name  # Cards and adapters refer to this.
     if not isinstance(config, PlatoKConfig):
         return convert(model, tokenizer, context=context or "causal"), tokenizer
@@ -80,7 +87,7 @@ def load_config(name: str, revision: str | None = None) -> PreTrainedConfig:
     try:
         config = AutoConfig.from_pretrained(place, revision=revision, trust_remote_code=False)
     except (OSError, ValueError) as error:
-        raise InputError(f"Cannot load {name} as a folder or a Hub model: {str(error).splitlines()[0]}") from error
+        raise InputError(f"Cannot load {name}. {cause_of(error, name)}") from error
     if not _auto_class(config):
         raise InputError(f"{name} is a {config.model_type} model. A base must be a causal LM, such as Llama or Qwen.")
     return config

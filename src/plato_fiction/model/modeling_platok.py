@@ -40,6 +40,11 @@ class PlatoKPreTrainedModel(PreTrainedModel):
         else:
             super()._init_weights(module)
 
+    def initialize_weights(self) -> None:
+        # Inside custom code, transformers skips modules with no weights of their own, and some fill their children's.
+        self.base_model.backbone.initialize_weights()
+        super().initialize_weights()
+
     def get_input_embeddings(self) -> nn.Embedding:
         return self.base_model.backbone.get_input_embeddings()
 
@@ -48,6 +53,7 @@ class PlatoKPreTrainedModel(PreTrainedModel):
 
     def save_pretrained(self, save_directory: str | Path, is_main_process: bool = True, **kwargs: Any) -> None:
         """Save the weights together with this code, so that they load where plato_fiction is not installed."""
+        kwargs.setdefault("save_original_format", False)  # A backbone's old names do not all work inside another model.
         super().save_pretrained(save_directory, is_main_process=is_main_process, **kwargs)
         if is_main_process:
             custom_object_save(self, save_directory)
@@ -195,9 +201,9 @@ class PlatoKForCausalLM(PlatoKPreTrainedModel, GenerationMixin):
         return CausalLMOutputWithPast(
             loss=None if labels is None else self.loss_function(logits, labels, logits.shape[-1], **kwargs),
             logits=logits,
-            cache=outputs.cache,
-            hidden_states=outputs.hidden_states,
-            attentions=outputs.attentions,
+            cache=outputs.get("cache"),
+            hidden_states=outputs.get("hidden_states"),
+            attentions=outputs.get("attentions"),
         )
 
     def to_logits(self, hidden: torch.Tensor) -> torch.Tensor:

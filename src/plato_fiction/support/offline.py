@@ -9,6 +9,7 @@ from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 from huggingface_hub.utils import httpx
 
 from ..errors import InputError
+from .hub_errors import cause_of, is_permanent
 
 
 def cached_if_offline(name: str, revision: str | None = None) -> str:
@@ -17,7 +18,7 @@ def cached_if_offline(name: str, revision: str | None = None) -> str:
         if (
             Path(name).exists()
             or is_offline_mode()
-            or _answers(hf_hub_url(name, constants.CONFIG_NAME), int(time.monotonic() / 60))
+            or not (cause := _outage(hf_hub_url(name, constants.CONFIG_NAME), int(time.monotonic() / 60)))
         ):
             return name
     except HFValidationError:  # Whoever loads it names the cause.
@@ -25,16 +26,16 @@ def cached_if_offline(name: str, revision: str | None = None) -> str:
     for file in ("adapter_config.json", constants.CONFIG_NAME):
         if isinstance(cached := try_to_load_from_cache(name, file, revision=revision), str):
             return str(Path(cached).parent)
-    raise InputError(f"{name} is not a folder or in the cache, and the Hub cannot be reached.")
+    raise InputError(f"{name} is not a folder or in the cache, and the Hub cannot be reached. {cause}")
 
 
 @lru_cache(maxsize=16)
-def _answers(url: str, minute: int) -> bool:
-    """Ask once, with no retries. The answer is kept until `minute` changes."""
+def _outage(url: str, minute: int) -> str:
+    """Why the Hub does not serve now, or "". It is asked once, and the answer is kept until `minute` changes."""
     try:
         get_hf_file_metadata(url, timeout=constants.HF_HUB_ETAG_TIMEOUT)
-    except httpx.TransportError:
-        return False
+    except httpx.TransportError as error:
+        return f"Cause: {str(error) or type(error).__name__}"
     except HfHubHTTPError as error:
-        return error.response.status_code < 500
-    return True
+        return "" if is_permanent(error) else cause_of(error, url)
+    return ""
