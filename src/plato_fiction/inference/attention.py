@@ -9,11 +9,26 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
-from transformers import AttentionInterface, AttentionMaskInterface, DynamicCache
+from transformers import AttentionInterface, AttentionMaskInterface, DynamicCache, DynamicLayer
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
 
 ATTENTION = "plato_fiction_shared_context"
+
+
+class AfterOpening(DynamicLayer):
+    """A layer's cache for prompts that all begin alike. It keeps one copy of that `opening`, apart from the rest."""
+
+    def __init__(self, opening: DynamicLayer) -> None:
+        super().__init__()
+        self.opening = opening.keys, opening.values
+
+    def update(self, keys: torch.Tensor, values: torch.Tensor, *args: Any, **kwargs: Any) -> tuple[torch.Tensor, ...]:
+        pairs = zip(self.opening, super().update(keys, values), strict=True)
+        return tuple(torch.cat([shared.expand(len(own), -1, -1, -1), own], dim=-2) for shared, own in pairs)
+
+    def get_seq_length(self) -> int:
+        return self.opening[0].shape[-2] + super().get_seq_length()
 
 
 class SharedCache:
@@ -31,6 +46,9 @@ class SharedCache:
         self.group, self.dtype = query_heads // self.heads, like.dtype
         # For each layer, keys of (B * H, D, length) and values of (B * H, length, D).
         self.context = [(at.keys.float().flatten(0, 1).mT, at.values.float().flatten(0, 1)) for at in prompt.layers]
+        # The same of (H, length, D), for an opening that all conversations share.
+        self.opening = [[each[0].float() for each in at.opening] for at in prompt.layers if type(at) is AfterOpening]
+        attended = attended[:, -self.length :]
         self.context_bias = torch.where(attended, 0.0, -math.inf).float().repeat_interleave(self.heads, 0)[:, None]
         # (layers, keys and values, B * H * C, steps, D)
         shape = (len(self.context), 2, conversations * self.heads * candidates, steps, self.width)
@@ -70,11 +88,19 @@ class SharedCache:
 
         on_context = self.context_bias.baddbmm(together, context_keys, alpha=scale)
         on_reply = self._bias.baddbmm(apart, keys, alpha=scale).view(*together.shape[:2], -1)
-        weights = torch.cat([on_context, on_reply], dim=-1).softmax(-1)
-        on_context, on_reply = weights.split_with_sizes([self.length, self.visible], dim=-1)
+        scores = [on_context, on_reply]
+        if self.opening:
+            by_head = together.unflatten(0, (-1, self.heads))
+            scores.append(torch.einsum("bhqd,hld->bhql", by_head, self.opening[layer][0]).flatten(0, 1) * scale)
+        weights = torch.cat(scores, dim=-1).softmax(-1)
+        on_context, on_reply, *on_opening = weights.split_with_sizes([each.shape[-1] for each in scores], dim=-1)
         # The queries are spent, so their buffer takes the result.
         torch.bmm(on_reply.view(-1, self.group, self.visible), values, out=apart)
         together.baddbmm_(on_context, context_values)
+        if self.opening:
+            by_head += torch.einsum(
+                "bhql,hld->bhqd", on_opening[0].unflatten(0, (-1, self.heads)), self.opening[layer][1]
+            )
         return self._output.copy_(self._queries).view(query.shape[0], 1, -1, self.width)
 
     def keep(self, rows: torch.Tensor, columns: torch.Tensor) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import torch
 
 from ..model import PlatoKForCausalLM
-from .decoder import can_share_context
+from .decoder import can_share_context, common_opening
 from .sampling import Sampling
 
 #: What one batch may take besides the weights: bytes on a CPU, and a share of the memory of a GPU.
@@ -15,8 +15,12 @@ GPU_SHARE = 1 / 32
 _CPU_STEP_TOKENS = 24
 
 
-def batches(model: PlatoKForCausalLM, lengths: Sequence[int], sampling: Sampling, limit: int) -> Iterator[list[int]]:
-    """Yield indices into `lengths`, longest prompts first. Prompt and reply together never exceed `limit` tokens."""
+def batches(
+    model: PlatoKForCausalLM, prompts: Sequence[list[int]], sampling: Sampling, limit: int
+) -> Iterator[list[int]]:
+    """Yield indices into `prompts`, longest first. Prompt and reply together never exceed `limit` tokens."""
+    lengths = list(map(len, prompts))
+    opening = common_opening(model, prompts, max(lengths) + sampling.max_new_tokens + 1) if prompts else 0
     on_gpu = model.device.type == "cuda"
     budget = torch.cuda.get_device_properties(model.device).total_memory * GPU_SHARE if on_gpu else _cpu_bytes(model)
     batch: list[int] = []
@@ -27,7 +31,7 @@ def batches(model: PlatoKForCausalLM, lengths: Sequence[int], sampling: Sampling
             steps = sampling.steps(limit - longest)
             padding += longest - lengths[index]
             if (
-                (len(batch) + 1) * _bytes_needed(model, longest, steps, sampling.candidates) > budget
+                (len(batch) + 1) * _bytes_needed(model, longest, opening, steps, sampling.candidates) > budget
                 or (not on_gpu and padding > _CPU_STEP_TOKENS * steps)
                 or sampling.steps(limit - lengths[index]) != steps
             ):
@@ -40,16 +44,17 @@ def batches(model: PlatoKForCausalLM, lengths: Sequence[int], sampling: Sampling
 
 def _cpu_bytes(model: PlatoKForCausalLM) -> int:
     """Each step reads all the weights, so a large model needs a large batch to make that worth it."""
-    size = model.get_memory_footprint()
-    return size if size > 2**30 else CPU_BYTES
+    config = model.config.text_config
+    return max(CPU_BYTES, min(4 * CPU_BYTES, 32 * config.num_hidden_layers * config.hidden_size**2))
 
 
-def _bytes_needed(model: PlatoKForCausalLM, length: int, steps: int, candidates: int) -> int:
+def _bytes_needed(model: PlatoKForCausalLM, length: int, opening: int, steps: int, candidates: int) -> int:
     """An estimate for one conversation: its keys and values, reading its prompt, and its logits."""
     config = model.config.text_config
     heads = config.num_attention_heads
     width = getattr(config, "head_dim", None) or config.hidden_size // heads
     per_token = 2 * config.num_hidden_layers * (getattr(config, "num_key_value_heads", None) or heads) * width
     copies = 1 if can_share_context(model, length + steps) else candidates
-    cache = per_token * (copies * length + candidates * steps)
-    return 4 * (cache + length * (16 * config.hidden_size + length) + 3 * candidates * config.vocab_size)
+    own = length - opening
+    cache = per_token * (copies * own + candidates * steps) + per_token // config.num_hidden_layers * opening
+    return 4 * (cache + own * (16 * config.hidden_size + length) + 3 * candidates * config.vocab_size)

@@ -109,9 +109,8 @@ class Chatbot:
             raise InputError("candidates() takes a list of conversations. For a single one, use reply().")
         begun = zip(conversations, openings or [""] * len(conversations), strict=True)
         prompts = [self._prompt(chat, system, sampling, opening) for chat, opening in begun]
-        lengths = [len(prompt.tokens) for prompt in prompts]
         ranked: dict[int, list[Candidate]] = {}
-        for batch in batches(self.model, lengths, sampling, self.encoder.max_length):
+        for batch in batches(self.model, [prompt.tokens for prompt in prompts], sampling, self.encoder.max_length):
             [drafts] = deque(self._draw({place: prompts[place].tokens for place in batch}, sampling), maxlen=1)
             for place, row in zip(batch, drafts, strict=True):
                 ranked[place] = self._rank(row, prompts[place])

@@ -10,7 +10,7 @@ from transformers import DynamicCache
 
 from ..model import PlatoKForCausalLM, capabilities
 from ..model.layout_platok import read_turns
-from .attention import SharedCache
+from .attention import AfterOpening, SharedCache
 from .cuda_graph import STEPS_WORTH_RECORDING, StepGraph
 from .view import PackedLayers, decoding_view
 
@@ -46,8 +46,7 @@ class Decoder:
         #: Whether every shape and address stays the same. The grid then cannot shrink.
         self.fixed = shares and can_replay_steps(model, length)
         self.graph = StepGraph() if self.fixed and steps >= STEPS_WORTH_RECORDING else None
-        # A bidirectional opening depends on what follows it, and a sliding window would count the padding after it.
-        opening = _common_opening(prompts) if shares and model.config.context == "causal" else 0
+        opening = common_opening(model, prompts, length)
         # With no config it keeps what a sliding window would drop, and the mask applies the window.
         cache = DynamicCache(config=None if shares else model.config)
         self.first_logits, attended = _read(self.model, prompts, opening, cache)
@@ -123,8 +122,11 @@ class _CopiedCache:
         self.attended, self.candidates = self.attended[cells], columns.shape[1]
 
 
-def _common_opening(prompts: Sequence[list[int]]) -> int:
-    """How many of the first tokens, such as a system prompt, to read once for all the prompts."""
+def common_opening(model: PlatoKForCausalLM, prompts: Sequence[list[int]], length: int) -> int:
+    """How many of the first tokens, such as a system prompt, to read and keep once for all the prompts."""
+    # A bidirectional opening depends on what follows it, and a sliding window would count the padding after it.
+    if model.config.context != "causal" or not can_share_context(model, length):
+        return 0
     size = sum(1 for _ in takewhile(lambda tokens: len(set(tokens)) == 1, zip(*prompts, strict=False)))
     size = min(size, min(map(len, prompts)) - 1)
     return size if size * (len(set(map(tuple, prompts))) - 1) >= _TOKENS_WORTH_A_PASS else 0
@@ -142,7 +144,7 @@ def _read(
     options = {"cache": cache, "logits_to_keep": 1, "use_cache": True}
     if opening:
         model(ids.new_tensor([prompts[0][:opening]]), **options)
-        cache.batch_repeat_interleave(len(distinct))
+        cache.layers[:] = map(AfterOpening, cache.layers)
     attended = positions >= opening  # The padding lies between the opening and the rest.
     attended[:, :opening] = True
     options |= {"role_ids": roles[:, opening:], "token_type_ids": types[:, opening:]}
