@@ -16,7 +16,7 @@ from ..evaluation.openers import write_openers
 from ..evaluation.results import summarize
 from ..evaluation.runs import Run
 from ..support.files import Json
-from ..synthesis.prompts import persona
+from ..synthesis.prompts import one_line_prompt
 
 #: The closing comparison is kept small: contexts, quiz questions, and replies shown.
 CONTEXTS, QUESTIONS, SHOWN = 40, 20, 2
@@ -75,7 +75,7 @@ def before_and_after(folder: str | Path) -> Group:
 
     scorer = Scorer(judge=judge, topic=run.recipe.topic, books=run.books())
     base, topic = run.recipe.base, run.recipe.topic
-    prompted = {"prompted": (base, persona(topic, language))} if topic else {}
+    prompted = {"prompted": (base, one_line_prompt(topic, language))} if topic else {}
     columns = {"before": (base, None), **prompted, "after": (str(folder), None)}
     scores = {
         name: scorer.score(collect_replies(model, probes, system=told)) for name, (model, told) in columns.items()

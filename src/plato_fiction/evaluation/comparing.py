@@ -9,7 +9,7 @@ from ..errors import InputError, check_count
 from ..runs.layout import EVALUATION_FILES, REPLIES, REPORT, RESULTS
 from ..runs.ownership import OwnedFolder
 from ..support.files import Json, json_document, write_rows
-from ..synthesis.prompts import persona
+from ..synthesis.prompts import one_line_prompt
 from .books import Books
 from .judges import ENCODERS, EncoderJudge, Judge
 from .openers import write_openers
@@ -81,7 +81,7 @@ def evaluate_models(
     out.mkdir(parents=True, exist_ok=True)
     labels, untuned = public_names(names), next(iter(bases.values()), None)
     columns = [(labels[name], name, system) for name in names]
-    if untuned and base and system is None and (prompt := prompt or (topic and persona(topic, language))):
+    if untuned and base and system is None and (prompt := prompt or (topic and one_line_prompt(topic, language))):
         columns.insert(len(models), (labels[untuned] + PROMPTED, untuned, prompt))
     else:
         prompt = None

@@ -4,6 +4,7 @@ import os
 import shutil
 from importlib.util import find_spec
 
+import psutil
 import torch
 
 from .internals import cpu_has_bf16
@@ -11,6 +12,13 @@ from .internals import cpu_has_bf16
 
 def best_device() -> torch.device:
     return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+
+
+def memory_of(device: torch.device) -> int:
+    """The bytes that a device has in all."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_properties(device).total_memory
+    return psutil.virtual_memory().total
 
 
 def has_fast_bf16(device: torch.device | str) -> bool:

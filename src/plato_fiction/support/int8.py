@@ -7,11 +7,12 @@ factors are first turned by the same Hadamard matrix, which spreads those channe
 
 import math
 from functools import cache
+from typing import Any
 
 import torch
 from torch import nn
 
-_BLOCK = 64
+_BLOCK, _WIDE = 64, 1536
 #: Without VNNI, two products are added in 16 bits. Weights of 7 bits cannot overflow that.
 _WEIGHT_LIMIT, _INPUT_LIMIT, _ZERO = 63, 127, 128
 
@@ -19,6 +20,11 @@ _WEIGHT_LIMIT, _INPUT_LIMIT, _ZERO = 63, 127, 128
 def has_fast_int8(device: torch.device | str) -> bool:
     is_x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
     return torch.device(device).type == "cpu" and is_x86 and torch.backends.mkldnn.is_available()
+
+
+def is_worth_rounding(config: Any) -> bool:
+    """Narrower layers spend on rounding what they gain by it, and a small model feels the error more."""
+    return config.hidden_size >= _WIDE
 
 
 class Int8Linear(nn.Module):

@@ -25,6 +25,7 @@ class Filters:
     """`message`, `reply` and `aside` return the text to keep, or "" after counting the cause in `dropped`."""
 
     def __init__(self, shelf: Shelf, count: int) -> None:
+        self._known: set[str] = set()
         self.dropped: Counter[str] = Counter()
         self._shelf, self._books = shelf, WordRuns(shelf.prose, COPIED_WORDS)
         self._pet_names, self._out_of_part = (
@@ -33,6 +34,9 @@ class Filters:
         self._most_uses = max(PHRASE_USES, round(PHRASE_SHARE * count))
         self._phrases: Counter[tuple[str, ...]] = Counter()
         self._messages: set[tuple[str, ...]] = set()
+
+    def allow_names(self, persona: str) -> None:
+        self._known = self._shelf.names_in(persona)
 
     def message(self, written: Written, *, on_topic: bool) -> str:
         text = _whole(written)
@@ -44,14 +48,20 @@ class Filters:
             self._messages.add(words)
         return text
 
-    def reply(self, written: Written, context: str, *, answers: bool, shown: Sequence[str] = ()) -> str:
-        text = self._pet_names.sub("", _whole(written))
+    def reply(
+        self, written: Written, context: str, *, answers: bool, on_topic: bool = True, shown: Sequence[str] = ()
+    ) -> str:
+        text = _whole(written)
+        if not self._shelf.character:  # A character's own way of addressing people is part of them.
+            text = self._pet_names.sub("", text)
+            text = text[:1].upper() + text[1:]
         words = bare_words(text)
         phrases = list(zip(words, words[1:], words[2:], strict=False))
         faults = self._faults(written, text, context) | {
             "too short or long": count_words(text) < FEWEST_REPLY_WORDS,
             "quoting a sample line": WordRuns(shown, QUOTED_WORDS).found_in(text),
             "not answering": not answers,
+            "off the topic": not on_topic,
             "repetitive": len(phrases) - len(set(phrases)) > 2,
             "with an overused phrase": any(self._phrases[phrase] >= self._most_uses for phrase in phrases),
         }
@@ -59,12 +69,10 @@ class Filters:
             self._phrases.update(set(phrases))
         return text
 
-    def aside(self, written: Written) -> str:
+    def aside(self, written: Written, *, answers: bool = True) -> str:
+        """A reply that is off the topic. It may be short, and name anyone."""
         text = _whole(written)
-        return self._unless("replies", self._faults(written, text, text), text)
-
-    def has_pet_name(self, text: str) -> bool:
-        return bool(self._pet_names.search(text))
+        return self._unless("replies", self._faults(written, text, text) | {"not answering": not answers}, text)
 
     def _faults(self, written: Written, text: str, context: str) -> dict[str, bool]:
         return {
@@ -72,7 +80,7 @@ class Filters:
             "broken off": not text,
             "disclaiming": is_disclaimer(written.text),
             "out of the part": bool(self._out_of_part.search(text)),
-            "naming a character": bool(self._shelf.names_in(text) - self._shelf.names_in(context)),
+            "naming a character": bool(self._shelf.names_in(text) - self._shelf.names_in(context) - self._known),
             "copying the books": self._books.found_in(text),
             "with a slur": holds_slur(text),
         }

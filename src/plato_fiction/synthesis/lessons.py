@@ -11,22 +11,29 @@ from tqdm.auto import tqdm
 from ..data import load_sessions
 from ..data.files.finding import Paths
 from ..errors import InputError, check_count
+from ..inference import Library
+from ..runs.personas import read_persona
 from ..sessions import Session
+from .character import draft_persona, write_character
 from .conversations import Writer
+from .desk import Desk
+from .filters import Filters
 from .notebook import Notebook
-from .prompts import wording
+from .prompts import Prompts, one_line_prompt
 from .shelf import PASSAGE_WORDS, Passage, Shelf
-from .teachers import LocalTeacher, ServerTeacher, Teacher, default_teacher
+from .teachers import open_teacher
 
-COUNT = 150
-#: About a third of the passages come to nothing. A small run still draws from this many, for variety.
-FEWEST_PASSAGES = 360
+COUNT = 300
+#: Each message takes the nearest of at least this many passages.
+FEWEST_PASSAGES = 600
 
 
 @dataclass(frozen=True)
 class Lessons:
     sessions: list[Session]
     teacher: str
+    #: The system prompt to train them under.
+    persona: str
     #: How much of the teacher's writing was left out, by cause.
     dropped: Counter[str]
 
@@ -39,40 +46,49 @@ def synthesize(
     books: Paths,
     *,
     topic: str | None = None,
+    character: str | None = None,
+    persona: str | None = None,
     teacher: str | None = None,
     teacher_url: str | None = None,
-    count: int = COUNT,
+    count: int | None = None,
     seed: int = 0,
     **options: Any,
 ) -> Lessons:
-    """Have a teacher write conversations from books: a modern message, and a reply in their voice, for each passage.
+    """Have a teacher write conversations from books: modern messages, and replies that draw on passages.
 
     What the teacher writes is cached as it comes, so a second run, or one after a kill, repeats none of it.
 
     Args:
+        character: Whose voice the replies are in. They also get introductions, small talk and questions on the plot.
+        persona: Who replies, as a system prompt or a character card's file. For a character the teacher drafts one.
         teacher: A chat model's folder or Hub name or, with `teacher_url`, its name on that server.
         teacher_url: An OpenAI-compatible server. Without one, no word of the books leaves this machine.
-        count: Passages to write from. Some share a conversation, so there are about a tenth fewer of those.
+        count: Replies on the topic: 300, or half that for a character. Some share a conversation.
         **options: How the books are read, as in `load_sessions`.
     """
-    check_count("count", count)
-    shelf = _read(books, options)
-    begin_with = wording(shelf.language)["begin_with"]
-    model: Teacher = (
-        ServerTeacher(teacher_url, teacher, begin_with)
-        if teacher_url
-        else LocalTeacher(teacher or default_teacher(shelf.language))
-    )
-    wanted = max(FEWEST_PASSAGES, count * 3 // 2)
-    question = ["passages", shelf.digest(), topic, wanted]
-    found = Notebook().remember(question, lambda: list(map(asdict, shelf.passages(topic, wanted))))
-    writer = Writer(model, shelf, topic, count=count, seed=seed)
-    with tqdm(total=count, desc=f"Writing with {model.name}", unit="passage", disable=None, smoothing=0.7) as bar:
-        sessions = writer.write([Passage(**passage) for passage in found], lambda done: bar.update(done - bar.n))
-    lessons = Lessons(sessions, model.name, writer.filters.dropped)
+    check_count("count", count := default_count(character) if count is None else count)
+    persona = persona and read_persona(persona)
+    shelf = read_shelf(books, character, **options)
+    model = open_teacher(teacher, teacher_url, shelf.language)
+    passages, subjects = _choose(shelf, topic, max(FEWEST_PASSAGES, 2 * count))
+    desk = Desk(model, shelf, passages, Prompts(shelf.language, topic, persona), Filters(shelf, count), seed)
+    with tqdm(total=count, desc=f"Writing with {model.name}", unit="reply", disable=None, smoothing=0.7) as bar:
+        if name := shelf.character:
+            library = Library.from_books(books)
+            persona = desk.prompts.persona = persona or draft_persona(desk, library, name)
+        desk.filters.allow_names(persona or "")
+        sessions = Writer(desk, subjects, topic).write(count, bar.update)
+        if name:
+            bar.set_description(f"Writing small talk and answers on the plot with {model.name}")
+            sessions += write_character(desk, library, name, count)
+    lessons = Lessons(sessions, model.name, persona or one_line_prompt(topic, shelf.language), desk.filters.dropped)
     if not sessions:
         raise InputError(f"{lessons} Try another teacher.")
     return lessons
+
+
+def default_count(character: str | None) -> int:
+    return COUNT // 2 if character else COUNT
 
 
 def read_prose(books: Paths, **options: Any) -> Dataset:
@@ -80,8 +96,17 @@ def read_prose(books: Paths, **options: Any) -> Dataset:
     return load_sessions(books, "narration", **options)
 
 
-def _read(books: Paths, options: dict[str, Any]) -> Shelf:
+def read_shelf(books: Paths, character: str | None = None, **options: Any) -> Shelf:
     sessions = read_prose(books, **options).to_list()
-    with suppress(InputError):  # Books with no speech still have a voice.
-        sessions += load_sessions(books, "speech", **options).to_list()
+    with suppress(*() if character else [InputError]):  # Books with no speech still have a voice.
+        sessions += load_sessions(books, "speech", character=character, **options).to_list()
     return Shelf(sessions)
+
+
+def _choose(shelf: Shelf, topic: str | None, count: int) -> tuple[list[Passage], list[str]]:
+    def choose() -> tuple[list[dict[str, Any]], list[str]]:
+        passages = shelf.passages(topic, count)
+        return list(map(asdict, passages)), shelf.subjects(passages, topic)
+
+    passages, subjects = Notebook().remember(["passages", shelf.digest(), topic, count], choose)
+    return [Passage(**passage) for passage in passages], subjects

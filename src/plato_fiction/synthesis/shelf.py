@@ -9,17 +9,23 @@ from functools import cached_property
 from itertools import compress
 from pathlib import Path
 
+import numpy as np
 import xxhash
 
 from ..data.selection.topic import nearest
 from ..errors import InputError
-from ..sessions import Session, make_turns
+from ..sessions import ASSISTANT, Session, Turn, make_turns
+from ..text.embeddings import embed
 from ..text.sentences import split_long
-from ..text.words import count_words, split_words, word_pattern
+from ..text.words import count_words
+from .prompts import wording
 
 #: A passage is long enough to hold a thought, and short enough to be quick for a teacher to read.
 PASSAGE_WORDS = range(16, 46)
-OPENINGS, OPENING_WORDS = 60, 3
+SUBJECTS = 80
+#: Books are casual if this share of their longer speeches is.
+CASUAL = 0.6
+_CONTENT_WORD = {"en": re.compile(r"\b[a-z]{4,}"), "ja": re.compile("[一-鿿々]{2,4}|[ァ-ヶー]{3,}")}
 _CAPITALISED = re.compile(r"(?<=[a-z,;] )[A-Z][a-z]+")
 _HONORIFIC = re.compile("[一-鿿々ァ-ヶー]{2,6}(?=さん|様|さま|君|ちゃん|氏)")
 _QUOTE = re.compile("[\"“”「」‘]|(?<![\\w,.;!?])'")
@@ -35,11 +41,12 @@ class Passage:
 
 
 class Shelf:
-    """Takes the sessions of some books, in both styles."""
+    """Takes the sessions of some books, in both styles. Speech that is read for a character gives only their words."""
 
     def __init__(self, sessions: Iterable[Session]) -> None:
         self.sessions = list(sessions)
         self.language = Counter(session["language"] for session in self.sessions).most_common(1)[0][0]
+        self.character: str | None = next(filter(None, map(_character, self.sessions)), None)
         self.speech = list(self._texts("speech"))
         self.prose = list(self._texts("narration")) or self.speech
 
@@ -47,7 +54,13 @@ class Shelf:
         return xxhash.xxh3_128_hexdigest(json.dumps(self.sessions).encode() + Path(__file__).read_bytes())
 
     def _texts(self, style: str) -> Iterator[str]:
-        return (turn["text"] for each in self.sessions if each["style"] == style for turn in each["turns"])
+        return (turn["text"] for each in self.sessions if each["style"] == style for turn in _turns(each))
+
+    @cached_property
+    def register(self) -> str:
+        is_casual = re.compile(wording(self.language)["casual"]).search
+        longer = [text for text in self.speech[:: len(self.speech) // 2000 + 1] if count_words(text) in PASSAGE_WORDS]
+        return "casual" if sum(bool(is_casual(text)) for text in longer) > CASUAL * len(longer) else "formal"
 
     @cached_property
     def _names(self) -> set[str]:
@@ -68,9 +81,10 @@ class Shelf:
         """Up to `count` passages, nearest the topic. Those that name nobody make sense outside their story."""
         found = list({passage.text: passage for passage in self._all_passages()}.values())
         general = [passage for passage in found if not self.names_in(passage.text)]
-        pool = general if len(general) >= count else found
+        pool = general if len(general) >= count // 4 else found
         if not pool:
-            raise InputError("These books have no passage long enough to write a conversation from.")
+            lack = f"{self.character} has no speech" if self.character else "These books have no passage"
+            raise InputError(f"{lack} long enough to write a conversation from.")
         if len(pool) <= count or not topic:
             return pool[:: max(1, len(pool) // count)][:count]
         rows: Sequence = [{"turns": make_turns([("", passage.text)])} for passage in pool]
@@ -79,22 +93,29 @@ class Shelf:
     def _all_passages(self) -> Iterator[Passage]:
         for session in self.sessions:
             spoken = session["style"] == "speech"
-            for turn in session["turns"]:
+            for turn in _turns(session) if spoken or not self.character else ():
                 for text in split_long(turn["text"], PASSAGE_WORDS[-1]):
                     is_whole = text[-1] in ".!?。！？" and not text[0].islower() and not _QUOTE.search(text)
                     if is_whole and count_words(text) in PASSAGE_WORDS:
                         yield Passage(text, session["id"], session["source"], spoken)
 
-    def openings(self) -> list[str]:
-        """The commonest ways in which a longer speech begins."""
-        counts: Counter[str] = Counter()
-        for text in self.speech:
-            if len(words := list(word_pattern(text).finditer(text[:200]))) >= PASSAGE_WORDS[0]:
-                counts[text[: words[OPENING_WORDS - 1].end()]] += 1
-        common = (text for text, count in counts.most_common() if count > 1 and not self.names_in(text))
-        return [text for text in common if not _is_about_someone(text)][:OPENINGS]
+    def subjects(self, passages: Sequence[Passage], topic: str | None) -> list[str]:
+        """Words for a message to be about: those that mark the passages out from the books, and are near the topic."""
+        find = _CONTENT_WORD[self.language].findall
+        everywhere = Counter(find("\n".join(self.prose)))
+        counts = Counter(word for passage in passages for word in dict.fromkeys(find(passage.text)))
+        words = [word for word, _ in counts.most_common(10 * SUBJECTS) if word not in self._names]
+        if not words:
+            return [topic or ""]
+        marked = np.log([counts[word] / (everywhere[word] + 10) for word in words])
+        near = embed(words) @ embed([topic or wording(self.language)["any_topic"]])[0]
+        scores = sum(each / (each.std() + 1e-9) for each in (marked, near))
+        return [words[at] for at in np.argsort(-scores, kind="stable")[:SUBJECTS]]
 
 
-def _is_about_someone(opening: str) -> bool:
-    """Such an opening belongs to its scene, and would have a reply talk of someone whom the user never brought up."""
-    return not {"he", "she", "him", "her", "his", "they", "彼", "彼女"}.isdisjoint(split_words(opening.lower()))
+def _character(session: Session) -> str | None:
+    return (session.get("metadata") or {}).get("character")
+
+
+def _turns(session: Session) -> list[Turn]:
+    return [turn for turn in session["turns"] if turn["speaker"] == ASSISTANT or not _character(session)]

@@ -10,17 +10,20 @@ from typing import Any, NamedTuple, Protocol
 
 from ..errors import InputError, check_extra
 from ..inference import Chatbot
+from ..inference.quick import quick_chatbot
 from ..inference.text import whole_sentences
 from ..model import load_config
 from ..model.adapters import revision_of
 from ..runs.record import without_places
-from .prompts import Request
+from ..support.hardware import best_device, memory_of
+from .prompts import Request, wording
 
 #: Both are Apache-licensed. The smaller does not speak Japanese.
 SMALL, LARGE = "HuggingFaceTB/SmolLM2-1.7B-Instruct", "HuggingFaceTB/SmolLM3-3B"
 #: Requests that a server has at once, retries of each, and seconds that one may take.
 CONCURRENCY, RETRIES, TIMEOUT = 8, 5, 180
 _TOP_K = 20
+_LARGE_NEEDS = 14e9
 
 
 class Written(NamedTuple):
@@ -46,7 +49,15 @@ class Teacher(Protocol):
 
 
 def default_teacher(language: str) -> str:
-    return SMALL if language == "en" else LARGE
+    """The larger, unless English lets a CPU or a small GPU make do with the quicker one."""
+    device = best_device()
+    has_room = device.type == "cuda" and memory_of(device) > _LARGE_NEEDS
+    return LARGE if has_room or language != "en" else SMALL
+
+
+def open_teacher(name: str | None, url: str | None, language: str) -> Teacher:
+    begin_with = wording(language)["begin_with"]
+    return ServerTeacher(url, name, begin_with) if url else LocalTeacher(name or default_teacher(language))
 
 
 class LocalTeacher:
@@ -59,7 +70,7 @@ class LocalTeacher:
 
     @cached_property
     def _bot(self) -> Chatbot:
-        return Chatbot.from_pretrained(self._place)
+        return quick_chatbot(self._place)
 
     def write(self, requests: Sequence[Request], *, max_tokens: int, temperature: float, seed: int) -> list[Written]:
         chats, openings = zip(*requests, strict=True)

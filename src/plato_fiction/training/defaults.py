@@ -13,7 +13,7 @@ from ..model.turn_format import SPEAKER_MARKERS
 from ..runs.recipe import Recipe
 from ..support.hardware import has_fast_bf16
 from ..synthesis.lessons import COUNT
-from ..synthesis.prompts import persona
+from ..synthesis.prompts import one_line_prompt
 from .batches.mixing import mix
 from .batches.planning import MAX_LENGTH
 from .materials import Materials
@@ -61,7 +61,7 @@ def resolve(recipe: Recipe, materials: Materials, ranks: TrainingArguments) -> R
         if not is_chat_model:  # It has no answers of its own to keep.
             recipe = recipe.model_copy(update={"replay_weight": 0})
         steps = recipe.training.get("max_steps", 0)
-        recipe = recipe.filled(**ORDINARY, persona=persona(recipe.topic, materials.language(recipe)))
+        recipe = recipe.filled(**ORDINARY, persona=one_line_prompt(recipe.topic, materials.language(recipe)))
         recipe = recipe.filled(lessons=min(MAX_LESSONS, LESSONS_A_STEP * steps) if steps > 0 else COUNT)
     elif recipe.fiction and not recipe.styles:
         speech_will_do = is_chat_model and materials.share_of_speech(recipe.fiction) > ENOUGH_SPEECH
