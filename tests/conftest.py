@@ -30,6 +30,16 @@ def tiny_base(tmp_path_factory):
     )
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_large_judge(tmp_path_factory):
+    """A test that wants a judge of sense names one. The default would download 6 GB."""
+    from plato_fiction.evaluation import sense
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sense, "default_judge", lambda *_: "none")
+        yield
+
+
 @pytest.fixture(scope="session")
 def tiny_checkpoint(tmp_path_factory):
     """A folder with a converted, random model that reads its context bidirectionally."""
@@ -46,5 +56,5 @@ def settings(tmp_path_factory, tiny_base):
     data = tmp_path_factory.mktemp("本 and chats")
     for style in ("narration", "dialogue"):
         (data / f"{style}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in tiny.sessions(40, style)))
-    sources = {"fiction": str(data / "narration.jsonl"), "dialogue": str(data / "dialogue.jsonl")}
+    sources = {"teacher": "none", "fiction": str(data / "narration.jsonl"), "dialogue": str(data / "dialogue.jsonl")}
     return sources | {"base": str(tiny_base), "max_steps": 4, "max_length": 96, "min_reply_words": 0, "bf16": False}

@@ -10,17 +10,20 @@ from pathlib import Path
 
 import pytest
 import yaml
+from teacher_stand_in import TeacherStandIn
 from typer.testing import CliRunner
 
 import plato_fiction
 from plato_fiction import Recipe
 from plato_fiction.cli import app
 from plato_fiction.support.files import read_rows
-from plato_fiction.training import defaults
+from plato_fiction.synthesis import lessons, replay
+from plato_fiction.synthesis.teachers import ServerTeacher
+from plato_fiction.training import defaults, forecast
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-REAL_BASE = defaults.SMALL_BASE
+REAL_BASE = forecast.SMALL_BASE
 
 
 def blocks(page, language):
@@ -33,8 +36,14 @@ def users_folder(tmp_path, monkeypatch, tiny_base):
     shutil.copytree(ROOT / "examples/stories/en", tmp_path / "books")
     shutil.copy(ROOT / "examples/chats/en.jsonl", tmp_path / "chats.jsonl")
     monkeypatch.chdir(tmp_path)
-    for name in ("SMALL_BASE", "CPU_BASE", "GPU_BASE"):
-        monkeypatch.setattr(defaults, name, str(tiny_base))
+    monkeypatch.setattr(defaults, "choose_base", lambda *_: str(tiny_base))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HOME", str(tmp_path / "home"))
+    monkeypatch.setattr(lessons, "COUNT", 8)
+    monkeypatch.setattr(replay, "plain_prompts", lambda _, kind: [f"{kind} {number}" for number in range(4)])
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    with TeacherStandIn() as server:
+        monkeypatch.setattr(lessons, "open_teacher", lambda *_: ServerTeacher(server.url, None, "{}"))
+        yield
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)

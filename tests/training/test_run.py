@@ -19,7 +19,7 @@ import plato_fiction
 from plato_fiction import InputError, PlatoKTrainer, Recipe, load_model
 from plato_fiction.cli import app
 from plato_fiction.runs.folder import RunFolder
-from plato_fiction.training import defaults, materials, saving
+from plato_fiction.training import defaults, forecast, materials, saving
 
 RECIPES = Path(__file__).parents[2] / "examples/recipes"
 IDS = torch.arange(3, 40)[None]
@@ -263,19 +263,25 @@ def test_a_second_job_is_told_of_the_first_whatever_that_has_written(settings, t
             plato_fiction.train(out=tmp_path, **settings)
 
 
-@pytest.mark.parametrize(("bfloat16", "steps"), [(True, 118), (False, 30)])
+@pytest.mark.parametrize(("bfloat16", "steps"), [(True, 87), (False, 22)])
 def test_a_default_run_on_a_cpu_is_shorter_without_bfloat16(monkeypatch, bfloat16, steps):
-    monkeypatch.setattr(defaults, "has_fast_bf16", lambda _: bfloat16)
+    monkeypatch.setattr(forecast, "has_fast_bf16", lambda _: bfloat16)
     monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
-    assert defaults.run_length(10**7, 2048, 135_000_000, torch.device("cpu")) == steps
+    assert defaults.run_length(Recipe(), 10**7, 2048, 135_000_000, torch.device("cpu")) == steps
 
 
-def test_an_english_model_never_stands_in_for_a_japanese_one(tiny_base, tmp_path, monkeypatch):
-    monkeypatch.setattr(defaults, "SMALL_BASE", str(tiny_base))
-    for name in ("CPU_BASE", "GPU_BASE"):
-        monkeypatch.setattr(defaults, name, str(tmp_path / "missing"))
-    with pytest.raises(InputError, match="Name a --base that speaks"):
-        plato_fiction.train(out=tmp_path / "out", fiction=RECIPES.parent / "stories/ja", max_steps=1)
+@pytest.mark.parametrize(
+    ("language", "cores", "gigabytes", "lesson_tokens", "size"),
+    [("en", 2, 16, 75_000, "1.7B"), ("en", 8, 16, 75_000, "3B"), ("en", 8, 8, 75_000, "1.7B"),
+     ("en", 1, 16, 75_000, "360M"), ("en", 8, 16, None, "135M"), ("ja", 1, 8, 75_000, "3B"), ("ja", 2, 16, None, "3B")],
+)  # fmt: skip
+def test_the_default_base_is_the_largest_that_speaks_the_language_and_takes_under_an_hour(
+    monkeypatch, language, cores, gigabytes, lesson_tokens, size
+):
+    for name, value in {"has_fast_bf16": False, "has_fast_int8": True, "memory_of": gigabytes * 1e9}.items():
+        monkeypatch.setattr(forecast, name, lambda _, value=value: value)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: cores)
+    assert size in forecast.choose_base(language, torch.device("cpu"), lesson_tokens).split("-")
 
 
 def test_turns_with_slurs_are_counted_as_a_run_begins(settings, tmp_path, monkeypatch, capsys):

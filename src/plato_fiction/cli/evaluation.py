@@ -26,6 +26,9 @@ def evaluate(
     quiz: Annotated[Path | None, Option(help="Your own quiz: a table with question and answer columns.")] = None,
     base: Annotated[bool, Option(help="Add the untuned model that each was trained from.")] = True,
     judge: Annotated[str | None, Option(help="The sentence encoder that judges trigger rate and coherence.")] = None,
+    sense_judge: Annotated[
+        str | None, Option(metavar="MODEL", help="The chat model that judges sense, or `none`.", show_default="SmolLM3")
+    ] = None,
     system: Annotated[str | None, Option(help="A system prompt for every model.")] = None,
     prompt: Annotated[
         str | None, Option(help="The system prompt that tuning has to beat.", show_default="one line on the topic")
@@ -53,6 +56,7 @@ def evaluate(
         quiz=quiz,
         base=base,
         encoder=judge,
+        sense_judge=sense_judge,
         system=system,
         prompt=prompt,
         samples=samples,

@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 from ..sessions import Style
 from .app import app
-from .synthesis import TeacherUrl
+from .synthesis import Character, Persona, TeacherUrl
 
 Context = Literal["bidirectional", "causal"]
 Out = Annotated[Path, Option(metavar="DIR", help="The folder to save the model in.")]
@@ -21,7 +21,8 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace the result in th
 @app.command()
 def inspect(
     paths: Annotated[list[str], Argument(metavar="PATH...", help="Books, dialogue, or a file of sessions.")],
-    style: Style = "narration",
+    style: Annotated[Style | None, Option(show_default="narration; speech with --character")] = None,
+    character: Annotated[str | None, Option(metavar="NAME", help="Show this person's sessions.")] = None,
     min_words: Annotated[int, Option(help="Narration merges sentences up to this many words.")] = 12,
     max_turns: Annotated[int | None, Option(help="Turns in a session.")] = None,
     start: Annotated[int, Option(min=0, help="The first session to show.")] = 0,
@@ -34,7 +35,7 @@ def inspect(
     from ..apps.conversion import show_session
     from ..data import load_sessions
 
-    sessions = load_sessions(paths, style, min_words=min_words, max_turns=max_turns)
+    sessions = load_sessions(paths, style, character=character, min_words=min_words, max_turns=max_turns)
     if start >= len(sessions):
         raise typer.BadParameter(f"there are only {len(sessions):,} sessions", param_hint="--start")
     nearby = sessions.select(range(start, min(len(sessions), start + max(count, 500))))
@@ -69,11 +70,13 @@ def train(
     fiction: Annotated[list[str] | None, Option(metavar="PATH", help="Books. May be repeated.")] = None,
     dialogue: Annotated[list[str] | None, Option(metavar="PATH", help="Conversations. May be repeated.")] = None,
     topic: Annotated[str | None, Option(metavar="TEXT", help="Learn from the passages nearest this.")] = None,
+    character: Character = None,
     teacher: Annotated[
-        str | None, Option(metavar="MODEL", help="Learn from conversations that this model writes from the books.")
+        str | None,
+        Option(metavar="MODEL", help="Writes conversations from the books; `none` trains on their own text."),
     ] = None,
     teacher_url: TeacherUrl = None,
-    persona: Annotated[str | None, Option(metavar="TEXT", help="The system prompt to train under and save.")] = None,
+    persona: Persona = None,
     exclude: Annotated[str | None, Option(metavar="FILE", help="Drop sessions with a word listed here.")] = None,
     encoding: Annotated[str | None, Option(help="The files' encoding, if it cannot be detected.")] = None,
     context: Annotated[Context | None, Option(help="How the model reads what precedes its reply.")] = None,
@@ -83,6 +86,9 @@ def train(
     seed: int | None = None,
     set_: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any other recipe setting.")] = None,
     compare: Annotated[bool, Option(help="End with a short comparison against the untuned base.")] = True,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show a few real samples and the time to come, and stop.")
+    ] = False,
     resume: Annotated[bool, Option("--resume", help="Continue from the last whole checkpoint.")] = False,
     overwrite: Overwrite = False,
 ) -> None:
@@ -96,6 +102,7 @@ def train(
         fiction=fiction,
         dialogue=dialogue,
         topic=topic,
+        character=character,
         teacher=teacher,
         teacher_url=teacher_url,
         persona=persona,
@@ -107,6 +114,14 @@ def train(
         max_steps=max_steps,
         seed=seed,
     )
+    if dry_run:
+        from rich.console import Console
+
+        from ..apps.preview import show_preview
+        from ..training.preview import preview
+
+        Console().print(show_preview(preview(Recipe.load(recipe, **settings), out)))
+        return
     try:
         train(Recipe.load(recipe, **settings), out=out, resume=resume, overwrite=overwrite)
     except KeyboardInterrupt as interruption:

@@ -20,6 +20,7 @@ from .report import render_report
 from .results import FORMAT, as_json, check_free, reply_rows, summarize
 from .runs import Run
 from .scoring import Scorer, Scores
+from .sense import open_sense_judge
 from .sharing import public_name, public_names, withhold_copies
 
 logger = logging.getLogger(__name__)
@@ -38,6 +39,7 @@ def evaluate_models(
     base: bool = True,
     encoder: str | None = None,
     judge: Judge | None = None,
+    sense_judge: str | None = None,
     system: str | None = None,
     prompt: str | None = None,
     samples: int = 2,
@@ -52,7 +54,7 @@ def evaluate_models(
     The first model that `train` made supplies the topic and books that are not given. With `base`, the models that
     they were tuned from are added at the end, and differences are measured from the first of those. Before them comes
     that one under `prompt`, by default one line on the topic, which is what tuning has to beat. A `judge` takes the
-    place of the sentence `encoder`.
+    place of the sentence `encoder`. `sense_judge` names the chat model that says which replies make sense, or "none".
     """
     out, names = Path(out), [str(model) for model in models]
     settings = {"samples": samples, "candidates": candidates, "max_new_tokens": max_new_tokens}
@@ -76,7 +78,8 @@ def evaluate_models(
         notes.append("The training books were not found, so voice and copying are not measured. Give --fiction.")
     bases = _add_bases(names, runs, notes, add=base)
     judge = judge or EncoderJudge(language, encoder)
-    scorer = Scorer(judge=judge, topic=topic, books=books)
+    reader = open_sense_judge(sense_judge, language, [run.recipe.teacher for run in runs.values()])
+    scorer = Scorer(judge=judge, topic=topic, books=books, sense_judge=reader)
 
     out.mkdir(parents=True, exist_ok=True)
     labels, untuned = public_names(names), next(iter(bases.values()), None)
@@ -97,6 +100,7 @@ def evaluate_models(
         "topic": topic,
         "language": language,
         "judge": public_name(judge.name),
+        "sense_judge": reader and reader.name,
         "contexts": {kind: sum(probe["kind"] == kind for probe in probes) for kind in ("topic", "everyday", "quiz")},
         "settings": settings | {"seed": seed, "system": system, "prompt": prompt},
         "baseline": baseline,

@@ -1,5 +1,6 @@
 """Every metric, defined once. The scorer, the report, the terminal and `evaluate.load` all read this table."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +11,7 @@ from .estimates import LEVEL, RATE, Range
 from .judges import Judge
 from .narrating import narrates
 from .probes import Kind
+from .sense import JUDGED, SenseJudge
 from .wording import Reading, distinct, is_correct, quiz_level, read_reply
 
 #: What one reply scores: a value, a value with its weight, or None if the reply does not count.
@@ -38,7 +40,7 @@ class Metric:
     #: Takes the exchanges of `probes`, and each of `needs` by name. Without one of those it is not measured.
     compute: Callable[..., Iterable[Mark]]
     probes: tuple[Kind, ...] = ("topic",)
-    needs: tuple[Literal["judge", "topic", "books"], ...] = ()
+    needs: tuple[Literal["judge", "topic", "books", "sense_judge"], ...] = ()
     better: Literal[1, -1] = 1
     bounds: Range | None = RATE
     decimals: int = 1
@@ -84,6 +86,15 @@ def _coherence(exchanges: Sequence[Exchange], judge: Judge) -> list[int]:
     return [min(level, bool(reading.own) + reading.adds) for reading, level in zip(readings, levels, strict=True)]
 
 
+def _sense(exchanges: Sequence[Exchange], sense_judge: SenseJudge) -> list[Mark]:
+    """The first reply to each of some contexts, which are the same for every model."""
+    firsts = list({each.id: at for at, each in reversed(list(enumerate(exchanges)))}.values())[::-1]
+    places = firsts[:: math.ceil(len(firsts) / JUDGED)]
+    read = [exchanges[at] for at in places]
+    verdicts = sense_judge.makes_sense([each.reply for each in read], [" / ".join(each.turns[-3:]) for each in read])
+    return list(map(dict(zip(places, verdicts, strict=True)).get, range(len(exchanges))))
+
+
 #: An entry's lines say what the metric is, how it is computed, and how it is shown.
 METRICS = {
     "trigger_rate": Metric(
@@ -100,6 +111,11 @@ METRICS = {
         "Coherence", "0 to 2: the reply fits its own context",
         _coherence, probes=("topic", "everyday"), needs=("judge",), columns=("contexts",),
         bounds=LEVEL, decimals=2, axis=LEVEL, headline=True, decides=True,
+    ),
+    "sense": Metric(
+        "Sense", "a language model finds that it answers, with no nonsense",
+        _sense, needs=("sense_judge",), columns=("contexts",),
+        axis=RATE, tag="makes sense",
     ),
     "knowledge": Metric(
         "Knowledge quiz", "right answers to general questions",

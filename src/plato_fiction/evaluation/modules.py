@@ -13,6 +13,7 @@ from .judges import EncoderJudge
 from .metrics import METRICS, Exchange, Metric
 from .probes import language_of_texts
 from .scoring import Scorer
+from .sense import open_sense_judge
 
 _TEXT = datasets.Value("string")
 _COLUMNS = {"contexts": _TEXT, "references": datasets.List(_TEXT), "finished": datasets.Value("bool")}
@@ -55,7 +56,7 @@ class ReplyMetric(evaluate.Metric):
         if not (count := len(predictions)):
             raise InputError("there are no predictions to score")
         needs = {need for metric in self.metrics.values() for need in metric.needs}
-        if missing := [need for need in needs - {"judge"} if not given.get(need)]:
+        if missing := [need for need in needs - {"judge", "sense_judge"} if not given.get(need)]:
             raise InputError(f"{self.module} needs {missing[0]}=")
         contexts = given.get("contexts") or [""] * count
         if len(contexts) != count:
@@ -65,6 +66,7 @@ class ReplyMetric(evaluate.Metric):
             judge=EncoderJudge(language, given.get("encoder")) if "judge" in needs else None,
             topic=given.get("topic"),
             books=Books(given["books"], language=language) if "books" in needs else None,
+            sense_judge=open_sense_judge(given.get("sense_judge"), language) if "sense_judge" in needs else None,
         )
         answers = given["references"] if "references" in self.features else [[]] * count
         finished = given["finished"] if "finished" in self.features else [True] * count

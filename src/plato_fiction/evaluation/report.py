@@ -25,6 +25,7 @@ def render_report(results: Json, rows: Sequence[Json], ratings: Sequence[Json] =
     return _template().render(
         results,
         judge=public_name(results["judge"]),
+        sense_judge=results.get("sense_judge"),
         notes=[public_note(note, labels) for note in results["notes"]],
         metrics=METRICS,
         labels=labels,

@@ -10,6 +10,7 @@ from .estimates import Estimate, Measure, outcomes
 from .judges import EncoderJudge, Judge
 from .metrics import METRICS, Exchange, Metric
 from .probes import Reply, language_of, turns_of
+from .sense import SenseJudge
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class Scorer:
     judge: Judge | None
     topic: str | None = None
     books: Books | None = None
+    sense_judge: SenseJudge | None = None
 
     def score(self, replies: Sequence[Reply]) -> Scores:
         exchanges = [

@@ -13,7 +13,6 @@ from typing import Annotated, Any, Literal, Self
 
 import yaml
 from pydantic import (
-    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -27,8 +26,10 @@ from pydantic import (
 from ..data.files.decoding import decode
 from ..errors import InputError
 from ..sessions import Style
+from .personas import read_persona
 
 FORMAT_VERSION = 2
+NO_TEACHER = "none"
 _PATHS = ("base", "teacher", "fiction", "dialogue", "exclude", "sources", "paths")
 _NAMED = files(__package__) / "recipes"
 #: Training arguments that leave the weights as they would be. Rows in an update are checked as a product.
@@ -97,12 +98,13 @@ class Recipe(_Targets):
     dialogue: Paths = []
     sources: list[SourceRecipe] = []
 
-    teacher: Annotated[Location, AfterValidator(lambda name: None if name == "none" else name)] = None
+    teacher: Location = None
     #: With no login or query, as the recipe is stored.
     teacher_url: str | None = Field(None, pattern=r"^https?://[^@?]+$")
     lessons: PositiveInt | None = None
     replay_weight: float = Field(0.4, ge=0, allow_inf_nan=False)
     persona: str | None = None
+    character: str | None = Field(None, pattern=r"\S")
 
     styles: Annotated[list[Literal["narration", "speech"]], BeforeValidator(_listed), Field(min_length=1)] | None = None
     min_words: PositiveInt = 12
@@ -119,9 +121,11 @@ class Recipe(_Targets):
     strength: float | None = Field(None, gt=0, le=1)
 
     context: Literal["bidirectional", "causal"] | None = None
+    turn_embeddings: bool | None = None
     plain: bool = False
-    lora: bool = False
+    lora: bool | None = None
     lora_rank: PositiveInt = 16
+    base_bits: Literal[8, 16] | None = None
     max_length: PositiveInt | None = None
     compile: bool | None = None
     training: dict[str, Any] = {}
@@ -146,7 +150,7 @@ class Recipe(_Targets):
         except ValidationError as error:
             raise _complaint(error) from None
         _check_once(source.name for source in recipe.all_sources())
-        return recipe
+        return recipe.model_copy(update={"persona": read_persona(recipe.persona)}) if recipe.persona else recipe
 
     def filled(self, **defaults: Any) -> Self:
         """This recipe, with these values wherever it has none."""
@@ -154,7 +158,13 @@ class Recipe(_Targets):
 
     @property
     def is_taught(self) -> bool:
-        return bool(self.fiction and (self.teacher or self.teacher_url))
+        return bool(self.fiction and (self.teacher or self.teacher_url)) and self.teacher != NO_TEACHER
+
+    @property
+    def may_be_taught(self) -> bool:
+        """Whether a teacher is left to `train`. Naming the styles asks for the books' own text, as format 1 did."""
+        is_silent = not (self.teacher or self.teacher_url or self.styles)
+        return bool(self.fiction) and is_silent and self.format_version > 1
 
     def all_sources(self) -> list[SourceRecipe]:
         """`fiction` and `dialogue`, which share a weight of 1, then `sources`. Each has its targets filled in."""
@@ -173,7 +183,7 @@ class Recipe(_Targets):
 
     def continued(self, asked: Self, *, has_trained: bool) -> Self:
         """This recipe, for resuming its run. Once that has trained, `asked` may change only its length."""
-        began = dict(self) | self.training
+        began = dict(self) | self.training | {"teacher": self.teacher or NO_TEACHER}
         given = {name: getattr(asked, name) for name in asked.model_fields_set - {"training", "format_version"}}
         if has_trained:
             given |= {name: value for name, value in asked._decisive_arguments().items() if name not in _LENGTH}
@@ -221,9 +231,9 @@ def read_settings(path_or_name: str | Path) -> dict[str, Any]:
         settings = yaml.load(decode((path if path.is_file() else named[str(path)]).read_bytes())[0], _NoRepeatedKeys)
     except (yaml.YAMLError, InputError, RecursionError) as error:
         raise InputError(f"{path} cannot be read as a recipe: {error}") from None
-    if not isinstance(settings or {}, dict):
-        raise InputError(f"{path} must hold `key: value` lines.")
-    return _located(settings or {}, path.parent, Path())
+    if not settings or not isinstance(settings, dict):
+        raise InputError(f"{path} {'must hold' if settings else 'is empty. A recipe holds'} `key: value` lines.")
+    return _located(settings, path.parent, Path())
 
 
 def _located(settings: dict[str, Any], *folders: Path) -> dict[str, Any]:

@@ -51,6 +51,29 @@ class Int8Linear(nn.Module):
         return outputs.view(*inputs.shape[:-1], -1).to(inputs.dtype)
 
 
+class FrozenInt8Linear(nn.Module):
+    """The same for training what lies around it: gradients pass through, by a second copy that is transposed."""
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self.ahead, self.back = Int8Linear(layer.weight, layer.bias), Int8Linear(layer.weight.T)
+
+    @torch.compiler.disable
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        return _Product.apply(inputs, self)
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, inputs: torch.Tensor, layer: FrozenInt8Linear) -> torch.Tensor:
+        ctx.layer = layer
+        return layer.ahead(inputs)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None]:
+        return ctx.layer.back(gradient), None
+
+
 def to_int8(model: nn.Module) -> None:
     """Make a model for inference only: its linear layers in integers, and the rest in float32."""
     for parent in list(model.modules()):
@@ -66,7 +89,8 @@ def _largest(rows: torch.Tensor) -> torch.Tensor:
 
 def _turned(rows: torch.Tensor) -> torch.Tensor:
     block = math.gcd(rows.shape[-1], _BLOCK)
-    return (rows.float().reshape(-1, block) @ _hadamard(block)).view(rows.shape)
+    with torch.autocast("cpu", enabled=False):
+        return (rows.float().reshape(-1, block) @ _hadamard(block)).view(rows.shape)
 
 
 @cache

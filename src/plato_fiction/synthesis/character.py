@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from itertools import chain, islice
 
 from ..inference import Library, with_passages
+from ..runs.personas import name_only
 from ..sessions import Session
-from .desk import Desk
+from .desk import VOICE_LINES, Desk
 from .prompts import Request, plain_prompts
 from .questions import holds, write_facts
 
@@ -21,9 +22,9 @@ _PORTRAITS, _PORTRAIT_PASSAGES, _PORTRAIT_TOKENS = 4, 4, {"en": 72, "ja": 112}
 def draft_persona(desk: Desk, library: Library, name: str) -> str:
     """A system prompt that begins with the character's name."""
     passages = [passage.text for passage in library.search(name, _PORTRAIT_PASSAGES)]
-    request = desk.prompts.portrait(name, passages, desk.manner().lines)
+    request = desk.prompts.portrait(name, passages, desk.lines[:VOICE_LINES])
     drafts = [draft.whole.partition("\n")[0].strip() for draft in desk.ask([request] * _PORTRAITS, _PORTRAIT_TOKENS)]
-    fallback = request.opening if request.opening.endswith("。") else f"{request.opening}."
+    fallback = name_only(name, desk.shelf.language == "ja")
     return next((draft for draft in drafts if draft.startswith(request.opening) and draft != request.opening), fallback)
 
 

@@ -33,6 +33,8 @@ class Desk:
         find = re.compile(prompts.words["scene_bound"]).findall
         #: For each passage, how much it is tied to its own scene.
         self.boundness = np.array([min(3, len(find(each.text))) + (not each.spoken) for each in passages])
+        general = np.argsort(self.boundness, kind="stable")[: max(VOICE_LINES, len(passages) // 8)]
+        self.lines = [passages[at].text for at in general]
 
     def ask(self, requests: Sequence[Request], tokens: dict[str, int] = REPLY_TOKENS) -> list[Written]:
         options = {"max_tokens": tokens[self.shelf.language], "temperature": TEMPERATURE, "seed": self.seed}
@@ -43,10 +45,8 @@ class Desk:
 
     def manner(self) -> Manner:
         """A new choice each time, so that no one example's turn of phrase gets into every reply."""
-        general = np.argsort(self.boundness, kind="stable")[: max(VOICE_LINES, len(self.passages) // 8)]
-        lines = [self.passages[at].text for at in general]
         examples = self.rng.sample(self.prompts.words["reply_examples"], EXAMPLES)
-        return Manner(self.rng.sample(lines, min(VOICE_LINES, len(lines))), examples, self.shelf.register)
+        return Manner(self.rng.sample(self.lines, min(VOICE_LINES, len(self.lines))), examples, self.shelf.register)
 
     def session(self, kind: str, number: int, turns: Sequence[str], passages: Sequence[Passage]) -> Session:
         source = passages[0].source if passages else kind

@@ -71,6 +71,8 @@ def synthesize(
     shelf = read_shelf(books, character, **options)
     model = open_teacher(teacher, teacher_url, shelf.language)
     passages, subjects = _choose(shelf, topic, max(FEWEST_PASSAGES, 2 * count))
+    plain = one_line_prompt(topic, shelf.language)
+    persona = None if persona == plain else persona  # A stored recipe has it filled in, and must find the same cache.
     desk = Desk(model, shelf, passages, Prompts(shelf.language, topic, persona), Filters(shelf, count), seed)
     with tqdm(total=count, desc=f"Writing with {model.name}", unit="reply", disable=None, smoothing=0.7) as bar:
         if name := shelf.character:
@@ -81,10 +83,21 @@ def synthesize(
         if name:
             bar.set_description(f"Writing small talk and answers on the plot with {model.name}")
             sessions += write_character(desk, library, name, count)
-    lessons = Lessons(sessions, model.name, persona or one_line_prompt(topic, shelf.language), desk.filters.dropped)
+    lessons = Lessons(sessions, model.name, persona or plain, desk.filters.dropped)
+    for session in sessions:
+        session["metadata"]["persona"] = lessons.persona
     if not sessions:
         raise InputError(f"{lessons} Try another teacher.")
     return lessons
+
+
+def read_lessons(path: str) -> Lessons:
+    """What `synthesize` wrote to a file, as the user has left it."""
+    sessions = load_sessions(path, "dialogue").to_list()
+    notes = next((each["metadata"] for each in sessions if (each.get("metadata") or {}).get("teacher")), None)
+    if not notes:
+        raise InputError(f"{path} does not say that a teacher wrote it. Give other conversations with --dialogue.")
+    return Lessons(sessions, notes["teacher"], notes.get("persona") or "", Counter())
 
 
 def default_count(character: str | None) -> int:

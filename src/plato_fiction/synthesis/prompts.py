@@ -38,7 +38,7 @@ def one_line_prompt(topic: str | None, language: str) -> str:
     return words["persona"].format(topic=topic or words["any_topic"])
 
 
-def _chat(system: str, *texts: str) -> list[Message]:
+def chat(system: str, *texts: str) -> list[Message]:
     turns: list[Message] = [{"role": (USER, ASSISTANT)[at % 2], "content": text} for at, text in enumerate(texts)]
     return [{"role": SYSTEM, "content": system}, *turns]
 
@@ -72,29 +72,29 @@ class Prompts:
         request = self.words["message_request"]
         examples = _shown(self.words["message_examples"], request)
         asked = request.format(topic=self.topic, subject=subject)
-        return Request(_chat(self.words["message_task"], *examples, asked), opening)
+        return Request(chat(self.words["message_task"], *examples, asked), opening)
 
     def reply(self, turns: Sequence[str], passage: str, manner: Manner) -> Request:
         request = self.words["reply_request"]
         task = self.words["reply_task"].format(persona=self.persona, lines="\n".join(manner.lines))
         asked = request.format(topic=self.topic, passage=passage, message=turns[-1])
-        return Request(_chat(task, *_shown(manner.examples, request, manner.register), *turns[:-1], asked))
+        return Request(chat(task, *_shown(manner.examples, request, manner.register), *turns[:-1], asked))
 
     def follow_up(self, message: str, reply: str, opening: str) -> Request:
         shown = self.words["follow_up_request"].format(message=message, reply=reply)
-        return Request(_chat(self.words["follow_up_task"], shown), opening)
+        return Request(chat(self.words["follow_up_task"], shown), opening)
 
     def aside(self, message: str) -> Request:
-        return Request(_chat(self.words["aside_task"], message))
+        return Request(chat(self.words["aside_task"], message))
 
     def portrait(self, name: str, passages: Sequence[str], lines: Sequence[str]) -> Request:
         shown = self.words["portrait_request"].format(name=name, passages="\n".join(passages), lines="\n".join(lines))
-        return Request(_chat(self.words["portrait_task"], shown), self.words["portrait_opening"].format(name=name))
+        return Request(chat(self.words["portrait_task"], shown), self.words["portrait_opening"].format(name=name))
 
     def in_character(self, message: str, manner: Manner, opening: str = "") -> Request:
         task = self.words["in_character"].format(persona=self.persona, lines="\n".join(manner.lines))
-        return Request(_chat(task, message), opening)
+        return Request(chat(task, message), opening)
 
     def question(self, passage: str, opening: str) -> Request:
         examples = _shown(self.words["question_examples"], "{passage}")
-        return Request(_chat(self.words["question_task"], *examples, passage), opening)
+        return Request(chat(self.words["question_task"], *examples, passage), opening)

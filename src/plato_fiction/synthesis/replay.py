@@ -12,9 +12,11 @@ _DRAWING = {"everyday": (0.7, 64), "factual": (0.3, 28)}
 DRAFTS = 2
 
 
-def replay(base: Teacher, language: str, seed: int) -> list[Session]:
+def replay(base: Teacher, language: str, seed: int, *, facts_only: bool = False) -> list[Session]:
+    """A character takes `facts_only`, since their small talk should not sound like the base's."""
     sessions: list[Session] = []
-    for kind, (temperature, tokens) in _DRAWING.items():
+    for kind in ["factual"] if facts_only else _DRAWING:
+        temperature, tokens = _DRAWING[kind]
         messages = plain_prompts(language, kind)
         requests = [Request([{"role": USER, "content": message}]) for message in messages for _ in range(DRAFTS)]
         options = {"max_tokens": tokens * (2 if language == "ja" else 1), "temperature": temperature, "seed": seed}

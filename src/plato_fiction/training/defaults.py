@@ -1,6 +1,5 @@
 """What `train` chooses where a recipe is silent. docs/study.md has the measurements behind these choices."""
 
-import logging
 import math
 from typing import Any
 
@@ -8,22 +7,18 @@ import torch
 from transformers import TrainingArguments
 
 from ..errors import InputError
-from ..model import load_config
 from ..model.turn_format import SPEAKER_MARKERS
+from ..runs.personas import name_only
 from ..runs.recipe import Recipe
 from ..support.hardware import has_fast_bf16
-from ..synthesis.lessons import COUNT
-from ..synthesis.prompts import one_line_prompt
+from ..support.int8 import has_fast_int8, is_worth_rounding
+from ..synthesis.lessons import default_count
+from ..synthesis.prompts import LANGUAGES
+from ..synthesis.teachers import default_teacher
 from .batches.mixing import mix
 from .batches.planning import MAX_LENGTH
+from .forecast import TOKENS_A_LESSON, choose_base, training_seconds
 from .materials import Materials
-
-logger = logging.getLogger(__name__)
-
-#: Small enough to tune on a laptop in minutes, but it knows only English.
-SMALL_BASE = "HuggingFaceTB/SmolLM2-135M-Instruct"
-#: Apache-licensed and fluent in English and Japanese.
-CPU_BASE, GPU_BASE = "Qwen/Qwen2.5-0.5B-Instruct", "Qwen/Qwen2.5-1.5B-Instruct"
 
 #: Books must not cost a chat model what it can already do: it learns only from full replies, and keeps only part of
 #: the change. Any other run is ordinary fine-tuning.
@@ -47,63 +42,78 @@ ORDINARY: dict[str, Any] = {
 ENOUGH_SPEECH = 0.05
 
 MAX_EPOCHS, MAX_STEPS = 3, 1000
-#: A teacher writes enough for about three epochs.
-LESSONS_A_STEP, MAX_LESSONS = 6, 5000
-#: Parameters times tokens that one core gets through in about five minutes, in bfloat16 and in float32.
-WORK_PER_CORE = {True: 135e6 * 400 * 300, False: 135e6 * 100 * 300}
+#: A teacher writes enough for about three epochs, and a GPU can afford this many times what a CPU can.
+LESSONS_A_STEP, MAX_LESSONS, GPU_LESSONS = 4, 5000, 5
+#: A CPU takes about this long over the books' own text.
+CPU_SECONDS = 300
+#: Every weight of a larger model takes too much memory to tune unasked.
+FULL_TUNING = 1e9
 
 
-def resolve(recipe: Recipe, materials: Materials, ranks: TrainingArguments) -> Recipe:
-    """The whole recipe. What is given stays; the rest follows from the base, the sessions and the hardware."""
+def settle(recipe: Recipe, materials: Materials, device: torch.device) -> Recipe:
+    """The choices that come before a teacher writes: what to learn from, the base, and how it is held."""
     # Every default base is a chat model.
-    is_chat_model = not recipe.base or materials.model(recipe)[0].config.turn_format["headers"] != SPEAKER_MARKERS
+    is_chat_model = not recipe.base or _is_chat_model(recipe, materials)
+    if recipe.may_be_taught and is_chat_model:
+        language = materials.language(recipe.filled(teacher="any"))
+        recipe = recipe.filled(teacher=default_teacher(language)) if language in LANGUAGES else recipe
     if recipe.is_taught:
         if not is_chat_model:  # It has no answers of its own to keep.
             recipe = recipe.model_copy(update={"replay_weight": 0})
+        usual = default_count(recipe.character) * (GPU_LESSONS if device.type == "cuda" else 1)
         steps = recipe.training.get("max_steps", 0)
-        recipe = recipe.filled(**ORDINARY, persona=one_line_prompt(recipe.topic, materials.language(recipe)))
-        recipe = recipe.filled(lessons=min(MAX_LESSONS, LESSONS_A_STEP * steps) if steps > 0 else COUNT)
+        lessons = min(MAX_LESSONS, LESSONS_A_STEP * steps) if steps > 0 else usual
+        recipe = recipe.filled(**ORDINARY, lora=True, lessons=lessons)
     elif recipe.fiction and not recipe.styles:
-        speech_will_do = is_chat_model and materials.share_of_speech(recipe.fiction) > ENOUGH_SPEECH
+        speech_will_do = recipe.character or (
+            is_chat_model and materials.share_of_speech(recipe.fiction) > ENOUGH_SPEECH
+        )
         recipe = recipe.filled(
             styles=["speech"] if speech_will_do else list(materials.sessions(recipe.all_sources()[0]))
         )
     careful = BOOKS_INTO_CHAT_MODEL if len(recipe.all_sources()) > 1 else BOOKS_ALONE
     recipe = recipe.filled(**careful if recipe.fiction and is_chat_model else ORDINARY)
-    recipe = recipe.filled(base=recipe.base or _choose_base(materials.language(recipe), ranks.device))
+    tokens = MAX_EPOCHS * TOKENS_A_LESSON * (recipe.lessons or 0) if recipe.is_taught else None
+    recipe = recipe.filled(base=recipe.base or choose_base(materials.language(recipe), device, tokens))
 
-    model, samples = materials.model(recipe)[0], materials.gather(recipe).samples
-    recipe = recipe.filled(context=model.config.context, max_length=samples.max_length)
-    fields = default_arguments(recipe, model.num_parameters(), ranks.device, samples.max_length) | recipe.training
+    model = materials.model(recipe)[0]
+    recipe = recipe.filled(context=model.config.context, lora=model.num_parameters() > FULL_TUNING)
+    can_round = recipe.lora and has_fast_int8(device)
+    if recipe.base_bits == 8 and not can_round:
+        raise InputError("base_bits: 8 needs LoRA and an x86 CPU.")
+    rounds = can_round and is_worth_rounding(model.config.text_config) and not has_fast_bf16(device)
+    # A chat model's headers already say who speaks, and without these embeddings it exports exactly.
+    has_own = bool(model.model.role_embeddings.weight.any() or model.model.type_embeddings.weight.any())
+    needs_own = has_own or not is_chat_model or recipe.context == "bidirectional"
+    return recipe.filled(base_bits=8 if rounds else 16, turn_embeddings=needs_own and not recipe.plain)
+
+
+def resolve(recipe: Recipe, materials: Materials, ranks: TrainingArguments) -> Recipe:
+    """A settled recipe made whole. What is given stays; the rest follows from the sessions and the hardware."""
+    if recipe.is_taught:
+        recipe = recipe.filled(persona=materials.lessons(recipe, recipe.fiction).persona)
+    elif recipe.character:
+        recipe = recipe.filled(persona=name_only(materials.character(recipe), materials.language(recipe) == "ja"))
+    size, samples = materials.model(recipe)[0].num_parameters(), materials.gather(recipe).samples
+    recipe = recipe.filled(max_length=samples.max_length)
+    fields = default_arguments(recipe, size, ranks.device, samples.max_length) | recipe.training
     if not fields.keys() & {"max_steps", "num_train_epochs"}:
         shared = samples.common_opening if recipe.context == "causal" else 0  # A row holds that only once.
         epoch = int((samples.lengths[next(mix(samples, seed=0))] - shared).sum())
         rows = fields["per_device_train_batch_size"] * fields["gradient_accumulation_steps"] * ranks.world_size
-        # A CPU that has waited for a teacher can also wait for all of its lessons.
-        parameters = 1 if recipe.is_taught else model.num_parameters()
-        fields["max_steps"] = run_length(epoch, rows * samples.max_length, parameters, ranks.device)
+        fields["max_steps"] = run_length(recipe, epoch, rows * samples.max_length, size, ranks.device)
     return recipe.model_copy(update={"training": fields})
 
 
-def _choose_base(language: str, device: torch.device) -> str:
-    if device.type == "cpu" and language == "en":
-        return SMALL_BASE
-    wanted = GPU_BASE if device.type == "cuda" else CPU_BASE
-    try:
-        load_config(wanted)
-    except InputError as error:
-        if language != "en":
-            raise InputError(f"{error} Name a --base that speaks the language of these sessions.") from error
-        logger.warning(f"{wanted} cannot be fetched, so {SMALL_BASE} stands in.")
-        return SMALL_BASE
-    return wanted
+def _is_chat_model(recipe: Recipe, materials: Materials) -> bool:
+    return materials.model(recipe)[0].config.turn_format["headers"] != SPEAKER_MARKERS
 
 
 def default_arguments(
     recipe: Recipe, parameters: int, device: torch.device, length: int = MAX_LENGTH
 ) -> dict[str, Any]:
-    """`TrainingArguments` that give each device 2,048 tokens an update, or 8,192 on a GPU."""
-    rows = max(1, (8192 if device.type == "cuda" else 2048) // length)
+    """`TrainingArguments` that give each device 2,048 tokens an update, or 8,192 on a GPU; lessons get half."""
+    rows = max(1, (8192 if device.type == "cuda" else 2048) // (2 if recipe.is_taught else 1) // length)
     at_once = rows
     if device.type == "cuda":  # Weights, gradients and AdamW take 16 bytes a parameter; activations take the rest.
         spare = torch.cuda.get_device_properties(device).total_memory * 0.8 - parameters * (2 if recipe.lora else 18)
@@ -128,10 +138,10 @@ def default_arguments(
     }
 
 
-def run_length(tokens_per_epoch: int, tokens_per_step: int, parameters: int, device: torch.device) -> int:
-    """Steps for a few epochs, but no more than a CPU takes in about five minutes."""
-    tokens: float = MAX_EPOCHS * tokens_per_epoch
-    if device.type == "cpu":
-        work = torch.get_num_threads() * WORK_PER_CORE[has_fast_bf16(device)]
-        tokens = min(tokens, max(20 * tokens_per_step, work / parameters))
-    return min(MAX_STEPS, math.ceil(tokens / tokens_per_step))
+def run_length(recipe: Recipe, tokens_per_epoch: int, tokens_per_step: int, size: int, device: torch.device) -> int:
+    """Steps for a few epochs. A CPU that has not waited for a teacher stops after about five minutes."""
+    steps: float = MAX_EPOCHS * tokens_per_epoch / tokens_per_step
+    if device.type == "cpu" and not recipe.is_taught:
+        step = training_seconds(size, tokens_per_step, device, lora=bool(recipe.lora), int8=recipe.base_bits == 8)
+        steps = min(steps, max(20, CPU_SECONDS / step))
+    return min(MAX_STEPS, math.ceil(steps))

@@ -52,6 +52,7 @@ def fit(
         eval_dataset=_validation(corpus, VALIDATION.get(args.device.type, VALIDATION["cpu"])) or None,
         processing_class=tokenizer,
         peft_config=LoraConfig(r=recipe.lora_rank, lora_alpha=recipe.lora_rank) if recipe.lora else None,
+        int8=recipe.base_bits == 8,
         compile=recipe.compile,
     )
     if args.should_save:

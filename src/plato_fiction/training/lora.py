@@ -5,11 +5,14 @@ import warnings
 from pathlib import Path
 
 from peft import LoraConfig, PeftConfig, PeftModel, get_peft_model
+from peft.tuners.lora import Linear
+from torch import nn
 from transformers import TrainingArguments
 
 from ..errors import InputError
 from ..model import ChatEncoder, PlatoKForCausalLM
 from ..model.adapters import path_to_base, revision_of, store_base
+from ..support.int8 import FrozenInt8Linear
 
 TURN_EMBEDDINGS = ["role_embeddings", "type_embeddings"]
 
@@ -43,3 +46,10 @@ def add_adapter(
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "fan_in_fan_out")  # peft corrects it for GPT-2 by itself.
         return get_peft_model(model, config)
+
+
+def round_base(model: PeftModel) -> None:
+    """Put the frozen layers under the adapter in 8 bits. It can then be merged only into a base that is loaded anew."""
+    for layer in model.modules():
+        if isinstance(layer, Linear) and type(layer.base_layer) is nn.Linear:
+            layer.base_layer = FrozenInt8Linear(layer.base_layer)

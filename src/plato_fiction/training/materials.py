@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,9 @@ from ..errors import InputError
 from ..model import ChatEncoder, PlatoKConfig, PlatoKForCausalLM, load_config, load_model
 from ..model.adapters import revision_of
 from ..model.conversion import set_persona
-from ..runs.recipe import Recipe, SourceRecipe
+from ..runs.recipe import NO_TEACHER, Recipe, SourceRecipe
 from ..sessions import Style
-from ..synthesis.lessons import COUNT, read_prose, synthesize
+from ..synthesis.lessons import Lessons, read_lessons, read_prose, synthesize
 from ..synthesis.replay import replay
 from ..synthesis.teachers import LocalTeacher
 from .batches.samples import Samples
@@ -40,7 +41,7 @@ class Materials:
         self._asked = asked
         #: What the filters dropped.
         self.notes: list[str] = []
-        self.teacher: str | None = None
+        self._lessons: Lessons | None = None
         self._corpus: Corpus | None = None
         self._read, self._load = cache(self._read_afresh), cache(self._load_afresh)
 
@@ -48,6 +49,9 @@ class Materials:
         model, tokenizer = self._load(recipe.base)
         if recipe.persona:
             set_persona(model, tokenizer, recipe.persona)
+        if recipe.turn_embeddings is False:
+            model.model.role_embeddings.requires_grad_(False)
+            model.model.type_embeddings.requires_grad_(False)
         return model, tokenizer
 
     def sessions(self, source: SourceRecipe) -> dict[str, Dataset]:
@@ -69,14 +73,32 @@ class Materials:
         codes = Counter(code for part in parts for code in part[:: len(part) // 1000 + 1]["language"])
         return codes.most_common(1)[0][0]
 
+    @property
+    def teacher(self) -> str | None:
+        return self._lessons.teacher if self._lessons else None
+
+    def lessons(self, recipe: Recipe, paths: list[str]) -> Lessons:
+        options = recipe.model_dump(include={"topic", "character", "persona", "teacher_url"}) | self._reading_options()
+        teacher = None if recipe.teacher == NO_TEACHER else recipe.teacher
+        seed = recipe.training.get("seed", 0)
+        if teacher and Path(teacher).is_file() and not recipe.teacher_url:
+            self._lessons = read_lessons(teacher)
+        else:
+            self._lessons = synthesize(paths, teacher=teacher, count=recipe.lessons, seed=seed, **options)
+        return self._lessons
+
+    def character(self, recipe: Recipe) -> str:
+        """The full name of the character, as the sessions have it."""
+        [sessions, *_] = self.sessions(recipe.all_sources()[0]).values()
+        return sessions[0]["metadata"]["character"]
+
     def _write(self, recipe: Recipe, source: SourceRecipe) -> Dataset:
         """Conversations by the teacher, or the base's own answers."""
-        seed = recipe.training.get("seed", 0)
         if source.styles == ["replay"]:
-            return Dataset.from_list(replay(LocalTeacher(str(recipe.base)), self.language(recipe), seed))
-        options = recipe.model_dump(include={"topic", "teacher", "teacher_url"}) | self._reading_options()
-        lessons = synthesize(source.paths, count=recipe.lessons or COUNT, seed=seed, **options)
-        self.teacher = lessons.teacher
+            base, seed = LocalTeacher(str(recipe.base)), recipe.training.get("seed", 0)
+            return Dataset.from_list(replay(base, self.language(recipe), seed, facts_only=bool(recipe.character)))
+        at_hand = self._lessons if source.paths == recipe.fiction else None
+        lessons = at_hand or self.lessons(recipe, source.paths)
         self.notes.append(str(lessons))
         return Dataset.from_list(lessons.sessions)
 
@@ -133,6 +155,8 @@ class Materials:
         if style != "dialogue":
             selection = {"topic", "keep"} if asked.topic and asked.keep < 1 else set()
             options |= asked.model_dump(include={"min_words", "max_turns", *selection})
+        if asked.character and style == ("speech" if asked.fiction else "dialogue"):
+            options["character"] = asked.character
         try:
             sessions, reports = load_with_reports(paths, style, **options)
         except InputError as error:

@@ -71,5 +71,5 @@ def _write_records(trainer: PlatoKTrainer, recipe: Recipe, corpus: Corpus, facts
     if corpus.held_out:
         kept = (held.take(min(SESSIONS_KEPT, len(held))) for held in corpus.held_out.values())
         write_rows(area / HELD_OUT, (session for part in kept for session in part))
-    for folder in (area, area / ADAPTER)[: 1 + recipe.lora]:
+    for folder in (area, area / ADAPTER)[: 2 if recipe.lora else 1]:
         write_card(folder)

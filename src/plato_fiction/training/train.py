@@ -41,11 +41,13 @@ def train(
     if earlier and earlier.has_trained and not earlier.inputs and not is_finished:
         logger.warning("This run does not record what it held out, so it goes on without measuring a held-out loss.")
         asked = asked.model_copy(update={"validation_share": 0})
-    _check(asked, run.path)
+    if earlier and earlier.has_trained and not is_finished:  # As runs were before these settings.
+        asked = asked.filled(turn_embeddings=not asked.plain, base_bits=16)
+    check(asked, run.path)
 
     # All that can be refused without torch has been, since importing it takes seconds.
     from .arguments import training_arguments
-    from .defaults import resolve
+    from .defaults import resolve, settle
     from .fitting import fit
     from .materials import Materials
     from .saving import save
@@ -56,7 +58,7 @@ def train(
             run.check_free(overwrite=overwrite or bool(earlier))
         with ranks.main_process_first(desc="reading"):  # The other ranks then find it all in the caches.
             materials = Materials(asked)
-            whole = resolve(asked, materials, ranks)
+            whole = resolve(settle(asked, materials, ranks.device), materials, ranks)
             corpus = materials.gather(whole)
             inputs = materials.fingerprints(whole, corpus, ranks.world_size)
         if earlier:
@@ -69,9 +71,11 @@ def train(
     return run.path
 
 
-def _check(recipe: Recipe, out: Path) -> None:
+def check(recipe: Recipe, out: Path) -> None:
     if not recipe.all_sources():
         raise InputError("There is nothing to train on. Give --fiction, --dialogue or both.")
+    if recipe.character and "narration" in (recipe.styles or ()):
+        raise InputError("A character learns from their own speech, so the styles cannot include narration.")
     if recipe.plain and recipe.context == "bidirectional":
         raise InputError("A --plain model has no prefix mask, so its context cannot be bidirectional.")
     if recipe.training.get("push_to_hub"):

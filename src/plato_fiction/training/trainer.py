@@ -33,7 +33,7 @@ from .batches.packing import PackedRows
 from .batches.samples import Samples
 from .batches.sources import Source, as_sources
 from .callbacks import FiniteLoss
-from .lora import add_adapter
+from .lora import add_adapter, round_base
 from .losses import SourceLosses
 
 #: A `datasets.Dataset` or `IterableDataset` of sessions, any iterable of them, or a list of sources.
@@ -52,6 +52,7 @@ class PlatoKTrainer(Trainer):
         max_length: The tokens in a row, and so the longest sample. By default 512, or what system prompts need.
         fiction_share: Fiction's share of the supervised tokens, if there is dialogue too. None takes all as it is.
         min_reply_words, responsive_share, context_turns: As for a `Source`.
+        int8: With `peft_config` on an x86 CPU, run the frozen layers in 8-bit integers, at twice the speed.
         compile: Whether to compile the model's blocks. By default, when the run is long enough to repay it.
 
     Other arguments are `Trainer`'s.
@@ -72,6 +73,7 @@ class PlatoKTrainer(Trainer):
         min_reply_words: int = 0,
         responsive_share: float = 1,
         context_turns: int | None = None,
+        int8: bool = False,
         compile: bool | None = None,
         **kwargs: Any,
     ) -> None:
@@ -88,6 +90,8 @@ class PlatoKTrainer(Trainer):
         )
         if peft_config is not None:
             model = add_adapter(model, self.encoder, peft_config, args)
+            if int8:
+                round_base(model)
             # peft's own would be public, and would point the adapter at a folder on this machine.
             model.push_to_hub = partial(push_model, model, tokenizer=tokenizer)
         for parameter in model.parameters():  # Small updates vanish in bfloat16.
