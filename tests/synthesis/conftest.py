@@ -14,3 +14,10 @@ def server(monkeypatch):
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     with TeacherStandIn() as stand_in:
         yield stand_in
+
+
+@pytest.fixture
+def few_replays(monkeypatch):
+    monkeypatch.setattr(
+        "plato_fiction.synthesis.replay.plain_prompts", lambda _, kind: [f"{kind} {n}" for n in range(9)]
+    )

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from plato_fiction.evaluation import build_probes
 from plato_fiction.sessions import make_turns
 from plato_fiction.synthesis.filters import Filters
-from plato_fiction.synthesis.prompts import Prompts, plain_prompts
+from plato_fiction.synthesis.prompts import Manner, Prompts, plain_prompts
 from plato_fiction.synthesis.shelf import Shelf
 from plato_fiction.synthesis.teachers import Written
 from plato_fiction.text.words import bare_words
@@ -90,6 +90,9 @@ def test_replay_asks_nothing_that_evaluate_does(language, context):
 @pytest.mark.parametrize("language", CASES)
 def test_a_topic_and_a_passage_stay_text(language):
     prompts = Prompts(language, "{lines} {0}")
-    for request in (prompts.message("{topic}", ""), prompts.reply(["hi"], "{topic}", ["{passage}"], "")):
+    for request in (
+        prompts.message("{topic}", ""),
+        prompts.reply(["hi"], "{topic}", Manner(["{passage}"], [], "formal")),
+    ):
         said = "".join(message["content"] for message in request.messages)
         assert "{lines} {0}" in said and "{topic}" in said

@@ -4,13 +4,17 @@ import json
 from pathlib import Path
 
 import pytest
+import torch
 from transformers import AutoTokenizer
 from typer.testing import CliRunner
 
 import plato_fiction
 from plato_fiction import InputError, Recipe, load_sessions
 from plato_fiction.cli import app
+from plato_fiction.data.output.writing import write_output
 from plato_fiction.runs.folder import RunFolder
+from plato_fiction.training.defaults import settle
+from plato_fiction.training.materials import Materials
 
 STORIES = Path(__file__).parents[2] / "examples/stories"
 TOPIC = "the sea, ships and sailing"
@@ -41,7 +45,7 @@ def test_the_command_writes_ordinary_sessions_that_say_where_they_came_from(serv
 
 
 def test_a_failed_run_goes_on_where_it_stopped_and_a_second_asks_nothing(server):
-    server.fail_after = 100
+    server.fail_after = 60
     with pytest.raises(OSError, match="is kept"):
         synthesize(server)
     opened = server.requests[0]["messages"]
@@ -55,28 +59,27 @@ def test_a_failed_run_goes_on_where_it_stopped_and_a_second_asks_nothing(server)
 
 def test_a_teacher_that_writes_nothing_usable_is_an_error_with_its_causes(server):
     server.faults = [{"message": {"content": "As an AI, I cannot sail a ship."}}] * 100
-    with pytest.raises(InputError, match="6 messages disclaiming"):
+    with pytest.raises(InputError, match="4 messages disclaiming"):
         synthesize(server, count=2)
-    assert len(server.requests) == 12
+    assert len(server.requests) == 4
 
 
 def test_japanese_books_are_asked_about_in_japanese(server):
     with pytest.raises(InputError, match="messages empty"):
         server.faults = [{"message": {"content": ""}}] * 100
         plato_fiction.synthesize(STORIES / "ja", topic="海", teacher_url=server.url, count=1)
-    passage = server.requests[0]["messages"][-1]["content"].removeprefix("一節：").partition("\n話題：海")[0]
-    assert any(passage[:10] in path.read_text(encoding="utf-8") for path in (STORIES / "ja").iterdir())
-
-
-def test_a_taught_run_mixes_lessons_with_replay_under_a_persona_that_it_saves(server, tiny_base, tmp_path, monkeypatch):
-    monkeypatch.setattr(
-        "plato_fiction.synthesis.replay.plain_prompts", lambda _, kind: [f"{kind} {n}" for n in range(9)]
+    subject = server.requests[0]["messages"][-1]["content"].removeprefix("話題：海\n言葉：").partition("\n")[0]
+    assert len(subject) in range(2, 9) and any(
+        subject in path.read_text(encoding="utf-8") for path in (STORIES / "ja").iterdir()
     )
+
+
+def test_a_taught_run_mixes_lessons_with_replay_under_a_persona_that_it_saves(server, tiny_base, tmp_path, few_replays):
     settings = {"base": tiny_base, "fiction": STORIES / "en", "topic": TOPIC, "teacher_url": server.url, "lora": True}
     out = plato_fiction.train(out=tmp_path / "out", max_steps=2, **settings)
     record = RunFolder(out).record()
     assert [share.source for share in record.mix] == ["taught", "replay"] and 0.6 < record.mix[0].share < 0.8
-    assert (record.teacher, record.recipe["lessons"]) == ("sea-teacher.gguf", 12)
+    assert (record.teacher, record.recipe["lessons"]) == ("sea-teacher.gguf", 8)
     assert "model-written, by sea-teacher.gguf" in (out / "README.md").read_text()
     for folder in (out, out / "adapter"):
         shown = AutoTokenizer.from_pretrained(folder).apply_chat_template(
@@ -87,6 +90,35 @@ def test_a_taught_run_mixes_lessons_with_replay_under_a_persona_that_it_saves(se
     plato_fiction.train(out=out, resume=True, max_steps=3)
     assert (RunFolder(out).record().steps, len(server.requests)) == (3, asked)
     assert "sk-secret" not in json.dumps(record.model_dump()) + (out / "recipe.yaml").read_text()
+
+
+def test_lessons_that_were_written_to_a_file_train_without_their_teacher(server, tiny_base, tmp_path, few_replays):
+    write_output(synthesize(server, persona="You keep a lighthouse.").sessions, tmp_path / "a.jsonl", metadata=True)
+    server.requests.clear()
+    settings = {"base": tiny_base, "fiction": STORIES / "en", "max_steps": 1}
+    record = RunFolder(plato_fiction.train(out=tmp_path / "out", teacher=tmp_path / "a.jsonl", **settings)).record()
+    assert (record.teacher, record.recipe["persona"]) == ("sea-teacher.gguf", "You keep a lighthouse.")
+    assert [share.source for share in record.mix] == ["taught", "replay"] and not server.requests
+    with pytest.raises(InputError, match="--dialogue"):
+        plato_fiction.train(out=tmp_path / "other", teacher=STORIES.parent / "chats/en.jsonl", **settings)
+
+
+@pytest.mark.parametrize(
+    ("given", "is_taught"),
+    [({}, True), ({"teacher": "none"}, False), ({"styles": "speech"}, False), ({"format_version": 1}, False)],
+)
+def test_books_are_taught_unless_the_recipe_asks_for_their_own_text(tiny_base, given, is_taught):
+    recipe = Recipe.load(base=tiny_base, fiction=STORIES / "en", **given)
+    settled = settle(recipe, Materials(recipe), torch.device("cpu"))
+    assert (settled.is_taught, settled.lora) == (is_taught, is_taught)
+
+
+def test_a_dry_run_shows_real_lessons_and_writes_nothing(server, tiny_base, tmp_path):
+    words = ["train", "--base", tiny_base, "--fiction", STORIES / "en", "--topic", TOPIC, "--teacher-url", server.url]
+    result = CliRunner().invoke(app, list(map(str, [*words, "--dry-run", "--out", tmp_path / "out"])))
+    said = " ".join(result.stdout.split())
+    assert said.count("assistant: The ") >= 4 and "would write 240 replies" in said and "with LoRA, in about" in said
+    assert len(server.requests) < 60 and not (tmp_path / "out").exists()
 
 
 def test_a_teacher_called_none_is_none_and_an_address_may_hold_no_secret():

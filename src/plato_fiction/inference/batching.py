@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import torch
 
 from ..model import PlatoKForCausalLM
+from ..support.hardware import memory_of
 from .decoder import can_share_context, common_opening
 from .sampling import Sampling
 
@@ -45,7 +46,7 @@ def batches(
 def _cpu_bytes(model: PlatoKForCausalLM) -> int:
     """Each step reads all the weights, so a large model needs a large batch to make that worth it."""
     config = model.config.text_config
-    return max(CPU_BYTES, min(4 * CPU_BYTES, 32 * config.num_hidden_layers * config.hidden_size**2))
+    return max(CPU_BYTES, min(memory_of(model.device) // 5, 48 * config.num_hidden_layers * config.hidden_size**2))
 
 
 def _bytes_needed(model: PlatoKForCausalLM, length: int, opening: int, steps: int, candidates: int) -> int:

@@ -13,7 +13,7 @@ from .prompts import plain_prompts
 from .shelf import Passage
 
 #: Messages taken at a time. A kill loses no more than one stage of a round.
-ROUND = 48
+ROUND = 52
 #: Messages tried for each reply wanted, before giving up on the rest.
 MOST_TRIES = 2
 #: Replies drawn for each message. Reading a request costs more than answering it again.
@@ -23,7 +23,7 @@ MESSAGE_ON_TOPIC, REPLY_ON_TOPIC = 0.9, 0.99
 #: A reply answers its message if it fits that better than this share of everyday ones.
 ANSWERS = 0.95
 #: What a passage loses in similarity to a message for each tie to its own scene, and for each time it has been used.
-_BOUND, _USED = 0.04, 0.1
+_BOUND, _USED = 0.04, 0.15
 #: One conversation in this many goes on for another turn, and one leaves the topic and comes back.
 EVERY = 10
 
@@ -48,7 +48,7 @@ class Writer:
         """Write up to `count` exchanges, and tell `progress` how many more each round gives."""
         talks: list[_Talk] = []
         tried = 0
-        while size := min(ROUND, count - len(talks), MOST_TRIES * count - tried):
+        while size := min(ROUND, 3 * (count - len(talks)) // 2, MOST_TRIES * count - tried):
             # Follow-ups to earlier rounds share this one's batch.
             going_on = [talk for talk in talks[EVERY - 1 :: EVERY] if not talk.was_followed]
             new = self._answer(self._open(size), self._follow_up(going_on))[: count - len(talks)]

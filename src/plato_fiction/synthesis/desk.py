@@ -17,7 +17,8 @@ from .teachers import Teacher, Written
 
 #: Tokens, by language. Two sentences fit, and a third is cut off.
 MESSAGE_TOKENS, REPLY_TOKENS = {"en": 20, "ja": 40}, {"en": 56, "ja": 80}
-TEMPERATURE = 0.7
+#: Messages should vary, and a small teacher's replies lose their sense as it rises.
+MESSAGE_TEMPERATURE, REPLY_TEMPERATURE = 0.7, 0.5
 VOICE_LINES, EXAMPLES = 3, 3
 
 Item = TypeVar("Item")
@@ -32,12 +33,13 @@ class Desk:
         self.rng = random.Random(seed)
         find = re.compile(prompts.words["scene_bound"]).findall
         #: For each passage, how much it is tied to its own scene.
-        self.boundness = np.array([min(3, len(find(each.text))) + (not each.spoken) for each in passages])
+        self.boundness = np.array([min(6, len(find(each.text))) + (not each.spoken) for each in passages])
         general = np.argsort(self.boundness, kind="stable")[: max(VOICE_LINES, len(passages) // 8)]
         self.lines = [passages[at].text for at in general]
 
     def ask(self, requests: Sequence[Request], tokens: dict[str, int] = REPLY_TOKENS) -> list[Written]:
-        options = {"max_tokens": tokens[self.shelf.language], "temperature": TEMPERATURE, "seed": self.seed}
+        temperature = MESSAGE_TEMPERATURE if tokens is MESSAGE_TOKENS else REPLY_TEMPERATURE
+        options = {"max_tokens": tokens[self.shelf.language], "temperature": temperature, "seed": self.seed}
         return Notebook().ask(self.teacher, requests, **options)
 
     def in_turn(self, items: Sequence[Item]) -> Iterator[Item]:

@@ -1,10 +1,12 @@
 """The models that write for us: one on this machine, or one behind OpenAI's chat API."""
 
+import math
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -73,11 +75,12 @@ class LocalTeacher:
         return quick_chatbot(self._place)
 
     def write(self, requests: Sequence[Request], *, max_tokens: int, temperature: float, seed: int) -> list[Written]:
-        chats, openings = zip(*requests, strict=True)
-        drawn = self._bot.candidates(
-            chats, openings=openings, seed=seed, max_new_tokens=max_tokens, temperature=temperature, top_k=_TOP_K
-        )
-        return [Written(candidate.text, candidate.finished) for [candidate] in drawn]
+        # Drafts of one request are drawn as its candidates, which read one copy of it.
+        drafts = math.gcd(*(len(list(same)) for _, same in groupby(requests)))
+        chats, openings = zip(*requests[::drafts], strict=True)
+        options = {"candidates": drafts, "max_new_tokens": max_tokens, "temperature": temperature, "top_k": _TOP_K}
+        drawn = self._bot.candidates(chats, openings=openings, seed=seed, **options)
+        return [Written(candidate.text, candidate.finished) for ranked in drawn for candidate in ranked]
 
 
 class ServerTeacher:

@@ -82,7 +82,7 @@ not_said: [I cannot tell you that; nothing I recall speaks of it., That I do not
   "Of that I find no word, and I will not guess.", The books do not say; ask me something else of the story.]
 
 # A passage with much of this is about its own scene, and says little to a stranger.
-scene_bound: '(?i)\b(?:he|she|him|her|his|had|was|were|here|now|this|to-?day|to-?morrow|to-?night)\b|\?'
+scene_bound: '(?i)\b(?:i|me|my|you|your|he|she|him|her|his|they|had|was|were|here|now|this|to-?day|to-?morrow|to-?night)\b|\?'
 # A form of address that a teacher puts in nearly every reply, and a student would put in all.
 pet_names: '(?i),? \b(?:my (?:dear(?:est)?|good|young)(?: (?:friend|one|child|sir|fellow|lad|boy|girl|lady))?|dear(?:est)? (?:friend|one)|my friend|(?<=, )dear(?:est)?)(?=[,.;!?])|^(?:my dear|dear friend)(?: \w+)?[,!] '
 out_of_part: '(?i)\b(?:the (?:user|passage|author|narrator|topic)|novel|narrative|fictional|this (?:passage|quote|thought)|character in)\b|(?:topic|thought|they say):|[*#\[\]\n"“]'
