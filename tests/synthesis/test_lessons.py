@@ -27,7 +27,8 @@ def synthesize(server, **options):
 
 
 @pytest.mark.parametrize("name", ["taught.jsonl", "taught.parquet"])
-def test_the_command_writes_ordinary_sessions_that_say_where_they_came_from(server, tmp_path, name):
+def test_the_command_writes_ordinary_sessions_that_say_where_they_came_from(server, tmp_path, name, monkeypatch):
+    monkeypatch.setattr("plato_fiction.synthesis.conversations.ROUND", 10)
     words = ["synthesize", STORIES / "en", "--topic", TOPIC, "--teacher-url", server.url, "--count", 30]
     result = CliRunner().invoke(app, list(map(str, [*words, "--out", tmp_path / name])), catch_exceptions=False)
     assert "sea-teacher.gguf wrote 27 conversations" in result.stdout
@@ -93,7 +94,12 @@ def test_a_taught_run_mixes_lessons_with_replay_under_a_persona_that_it_saves(se
 
 
 def test_lessons_that_were_written_to_a_file_train_without_their_teacher(server, tiny_base, tmp_path, few_replays):
-    write_output(synthesize(server, persona="You keep a lighthouse.").sessions, tmp_path / "a.jsonl", metadata=True)
+    write_output(
+        synthesize(server, persona="You keep a lighthouse.").sessions,
+        tmp_path / "a.jsonl",
+        metadata=True,
+        overwrite=False,
+    )
     server.requests.clear()
     settings = {"base": tiny_base, "fiction": STORIES / "en", "max_steps": 1}
     record = RunFolder(plato_fiction.train(out=tmp_path / "out", teacher=tmp_path / "a.jsonl", **settings)).record()
