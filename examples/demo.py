@@ -29,6 +29,7 @@ def main():
         base=options.base,
         fiction=HERE / "stories" / options.language,
         dialogue=HERE / "chats" / f"{options.language}.jsonl",
+        teacher="none",
         lora=True,
         max_steps=options.steps,
         out=options.out,

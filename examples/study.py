@@ -15,6 +15,7 @@ import plato_fiction
 from plato_fiction.evaluation import METRICS, build_probes, collect_replies, read_contexts, score_replies
 from plato_fiction.evaluation.results import as_json, summarize
 from plato_fiction.support.files import read_rows, staged, write_rows
+from plato_fiction.synthesis.prompts import one_line_prompt
 
 HERE = Path(__file__).parent
 SHOWN = ["trigger_rate", "response_length", "coherence", "knowledge", "voice"]
@@ -47,12 +48,18 @@ class Study:
 
     def tuned(self, name, recipe=None, *, seeds=None, **settings):
         options = self.options
-        shared = {"base": options.base, "lora": True, "max_steps": options.steps, "topic": options.topic}
+        shared = {"base": options.base, "lora": True, "topic": options.topic}
+        shared |= {"max_steps": steps} if (steps := settings.pop("steps", options.steps)) else {}
 
         def model_for(seed):
             return self.model(f"{name}-{seed}", recipe, seed=seed, **shared | settings)
 
         return self.replies(name, model_for, seeds or range(options.seeds))
+
+    def taught(self, name, **settings):
+        """As long as `train` makes it, whatever --steps is."""
+        options = self.options
+        return self.tuned(name, fiction=options.fiction, teacher=options.teacher, steps=None, **settings)
 
     def report(self, title, scores, baseline):
         self.results[title] = summarize(scores, baseline)
@@ -63,20 +70,22 @@ class Study:
         """Does fiction help, against dialogue alone and against leaving the model alone?"""
         options, seeds = self.options, range(self.options.seeds)
         books, chats = {"fiction": options.fiction}, {"dialogue": options.dialogue}
-        prompt = f"You love talking about {options.topic}."
+        prompt = one_line_prompt(options.topic, "en")
+        narration = {"name": "narration", "paths": options.fiction, "styles": "narration", "weight": 0.3}
         arms = {
             "untuned": self.replies("untuned", lambda _: options.base, seeds),
             "untuned, topic prompt": self.replies("prompted", lambda _: options.base, seeds, system=prompt),
-            "default": self.tuned("default", **books, **chats),
-            "default, books alone": self.tuned("books", **books),
+            "default": self.taught("default"),
+            "default, with narration": self.taught("ablation", sources=[narration]),
+            "no teacher": self.tuned("books", teacher="none", **books, **chats),
             "dialogue only": self.tuned("dialogue", **chats),
             "paper: mixed": self.tuned("paper", "paper", **books, **chats),
             "paper: narration only": self.tuned("narration", "paper", **books),
         }
         scores = score_replies(arms, topic=options.topic, fiction=[options.fiction])
         self.report("Table 1", scores, "untuned")
-        pairs = [("default", "dialogue only"), ("default", "untuned"), ("default, books alone", "untuned")]
-        pairs.append(("paper: mixed", "dialogue only"))
+        pairs = [("default", "untuned, topic prompt"), ("default, with narration", "default")]
+        pairs += [("no teacher", "untuned"), ("paper: mixed", "dialogue only")]
         differences = {f"{one} − {other}": scores[one].minus(scores[other]) for one, other in pairs}
         self.results["Differences"] = {name: as_json(each) for name, each in differences.items()}
         print("\n### Differences\n")
@@ -101,10 +110,9 @@ class Study:
     def table_4(self):
         """Two sizes under the default recipe, by an automatic judge."""
         options = self.options
-        sources = {"fiction": options.fiction, "dialogue": options.dialogue, "seeds": [0]}
         arms = {
-            "smaller": self.tuned("default", **sources),
-            "larger": self.tuned("larger", base=options.larger_base, **sources),
+            "smaller": self.taught("default", seeds=[0]),
+            "larger": self.taught("larger", base=options.larger_base, seeds=[0]),
         }
         scores = score_replies(arms, topic=options.topic, fiction=[options.fiction])
         self.report("Table 4", scores, "smaller")
@@ -135,7 +143,8 @@ def main():
     parser.add_argument("--ja-dialogue", default=HERE / "chats/ja.jsonl")
     parser.add_argument("--base", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--larger-base", default="HuggingFaceTB/SmolLM2-360M-Instruct")
-    parser.add_argument("--steps", type=int, default=30, help="for each tuned arm")
+    parser.add_argument("--teacher", help="a model, or a file that `synthesize` wrote")
+    parser.add_argument("--steps", type=int, default=30, help="for each arm that has no teacher")
     parser.add_argument("--tiny-steps", type=int, default=300, help="for pre-training each tiny preset")
     parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--tables", type=int, nargs="+", choices=[1, 3, 4], default=[1, 3, 4])

@@ -13,7 +13,6 @@ import yaml
 from teacher_stand_in import TeacherStandIn
 from typer.testing import CliRunner
 
-import plato_fiction
 from plato_fiction import Recipe
 from plato_fiction.cli import app
 from plato_fiction.support.files import read_rows
@@ -101,7 +100,7 @@ def test_the_demo_prints_replies_from_before_and_after(language, tiny_base, monk
     run_example("demo.py", monkeypatch, "--language", language, "--base", tiny_base, "--steps", 2)
     printed = capsys.readouterr().out
     assert printed.count("before:") == printed.count(" after:") >= 2
-    assert plato_fiction.load_model("runs/demo")[0].model.type_embeddings.weight.any()
+    assert json.loads(Path("runs/demo/run.json").read_bytes())["steps"] == 2
 
 
 def test_the_study_makes_its_tables(tiny_base, monkeypatch):
@@ -118,7 +117,9 @@ def test_the_study_makes_its_tables(tiny_base, monkeypatch):
         record = json.loads(Path(f"runs/study/models/{arm}/run.json").read_bytes())
         return [share["source"] for share in record["mix"]], record["recipe"]["styles"], record["recipe"]["context"]
 
-    assert trained("default-0") == (["fiction", "dialogue"], ["speech"], "causal")
+    assert trained("default-0") == (["taught", "replay"], None, "causal")
+    assert trained("ablation-0")[0] == ["taught", "replay", "narration"]
+    assert trained("books-0") == (["fiction", "dialogue"], ["speech"], "causal")
     assert trained("dialogue-0") == (["dialogue"], None, "causal")
     assert trained("paper-0") == (["fiction", "dialogue"], ["narration"], "bidirectional")
     assert trained("narration-0") == (["fiction"], ["narration"], "bidirectional")

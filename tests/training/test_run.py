@@ -54,6 +54,7 @@ def test_lora_leaves_a_merged_model_its_adapter_and_a_record(settings, tmp_path)
 
 @pytest.mark.parametrize("lora", [False, True])
 def test_strength_keeps_that_share_of_the_change(settings, tmp_path, lora):
+    settings = settings | {"turn_embeddings": True}
     whole, half = (
         weights(plato_fiction.train(out=tmp_path / str(strength), strength=strength, lora=lora, **settings))
         for strength in (1.0, 0.5)
@@ -67,7 +68,11 @@ def test_strength_keeps_that_share_of_the_change(settings, tmp_path, lora):
 def test_a_plain_model_from_either_source_loads_with_transformers_alone(settings, tmp_path, lora, left_out):
     out = plato_fiction.train(out=tmp_path, plain=True, lora=lora, **settings | {left_out: None})
     assert not list(out.glob("*.py"))
-    assert "auto_map" not in json.loads((out / "config.json").read_text())
+    config, tokenizer = (json.loads((out / name).read_bytes()) for name in ("config.json", "tokenizer_config.json"))
+    assert "auto_map" not in config
+    assert config["rope_theta"] == config["rope_parameters"]["rope_theta"]
+    assert tokenizer["chat_template"]
+    assert (out / "Modelfile").read_bytes().startswith(b"FROM .\nTEMPLATE")
     model = AutoModelForCausalLM.from_pretrained(out, trust_remote_code=False)
     assert type(model).__name__ == "LlamaForCausalLM"
     assert not torch.equal(model(IDS).logits, load_model(settings["base"])[0](IDS).logits)
@@ -175,7 +180,9 @@ def test_books_are_read_once(tiny_base, tmp_path, monkeypatch):
     monkeypatch.setattr(
         materials, "load_with_reports", lambda *given, **options: styles.append(given[1]) or read(*given, **options)
     )
-    plato_fiction.train(out=tmp_path, base=tiny_base, fiction=RECIPES.parent / "stories/en", max_steps=1)
+    plato_fiction.train(
+        out=tmp_path, base=tiny_base, fiction=RECIPES.parent / "stories/en", teacher="none", max_steps=1
+    )
     assert styles == ["speech"]
 
 
@@ -239,7 +246,9 @@ def test_bad_settings_give_one_line_and_leave_nothing(settings, tmp_path, change
 
 
 def test_the_command_under_a_launcher_saves_one_model_and_says_so_once(settings, tmp_path):
-    options = [f"--set={name}={value}" for name, value in (settings | {"use_cpu": True}).items()]
+    options = [
+        f"--set={name}={value}" for name, value in (settings | {"use_cpu": True, "turn_embeddings": True}).items()
+    ]
     launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--standalone"]
     command = [*launcher, "--local-addr=127.0.0.1", "-m", "plato_fiction", "train", *options, "--no-compare"]
     result = subprocess.run([*command, "--lora", "--out", tmp_path], capture_output=True, text=True)
@@ -273,7 +282,7 @@ def test_a_default_run_on_a_cpu_is_shorter_without_bfloat16(monkeypatch, bfloat1
 @pytest.mark.parametrize(
     ("language", "cores", "gigabytes", "lesson_tokens", "size"),
     [("en", 2, 16, 75_000, "1.7B"), ("en", 8, 16, 75_000, "3B"), ("en", 8, 8, 75_000, "1.7B"),
-     ("en", 1, 16, 75_000, "360M"), ("en", 8, 16, None, "135M"), ("ja", 1, 8, 75_000, "3B"), ("ja", 2, 16, None, "3B")],
+     ("en", 1, 16, 75_000, "360M"), ("en", 8, 16, None, "135M"), ("ja", 8, 16, 75_000, "3B"), ("ja", 2, 16, None, "350m")],
 )  # fmt: skip
 def test_the_default_base_is_the_largest_that_speaks_the_language_and_takes_under_an_hour(
     monkeypatch, language, cores, gigabytes, lesson_tokens, size

@@ -16,6 +16,7 @@ from .layout import (
     CHECKPOINTS,
     CONFIG,
     EVALUATION,
+    MODELFILE,
     README,
     RECIPE,
     RECORD,
@@ -110,7 +111,11 @@ class RunFolder(OwnedFolder):
 
     @contextmanager
     def replacing_result(self) -> Iterator[Path]:
-        with self.replacing(is_result_file, last=CONFIG, optional=is_card) as area:
+        with self.replacing(
+            lambda name: is_result_file(name) or name == MODELFILE,
+            last=CONFIG,
+            optional=lambda name: is_card(name) or name == MODELFILE,
+        ) as area:
             yield area
         if self.is_users(README):
             logger.warning(f"{self.path / README} has your edits, so it stays. Check that it describes the new model.")

@@ -6,6 +6,8 @@ from pathlib import PurePosixPath
 #: Nothing loads without this file, so it marks a finished model.
 CONFIG = "config.json"
 README, RECIPE, RECORD, CURVE = "README.md", "recipe.yaml", "run.json", "loss.svg"
+#: What Ollama needs to import a model.
+MODELFILE = "Modelfile"
 HELD_OUT, EVALUATION = "heldout.jsonl", "evaluation.json"
 #: `BASE` holds the converted model that the adapter was trained on.
 ADAPTER, BASE, CHECKPOINTS = "adapter", "base", "checkpoints"

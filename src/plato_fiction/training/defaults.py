@@ -77,7 +77,9 @@ def settle(recipe: Recipe, materials: Materials, device: torch.device) -> Recipe
     recipe = recipe.filled(base=recipe.base or choose_base(materials.language(recipe), device, tokens))
 
     model = materials.model(recipe)[0]
-    recipe = recipe.filled(context=model.config.context, lora=model.num_parameters() > FULL_TUNING)
+    # A base that cannot take the prefix mask is causal whatever was asked.
+    recipe = recipe.model_copy(update={"context": model.config.context})
+    recipe = recipe.filled(lora=model.num_parameters() > FULL_TUNING)
     can_round = recipe.lora and has_fast_int8(device)
     if recipe.base_bits == 8 and not can_round:
         raise InputError("base_bits: 8 needs LoRA and an x86 CPU.")

@@ -8,8 +8,11 @@ from ..synthesis.teachers import LARGE, SMALL
 
 #: Small enough to tune on a laptop in minutes.
 SMALL_BASE = "HuggingFaceTB/SmolLM2-135M-Instruct"
-#: The default bases and their parameters, largest first. All are Apache-licensed, and only the first speaks Japanese.
-BASES = {LARGE: 3.1e9, SMALL: 1.7e9, "HuggingFaceTB/SmolLM2-360M-Instruct": 362e6, SMALL_BASE: 135e6}
+#: The default bases of each language and their parameters, largest first. All are Apache-licensed.
+BASES = {
+    "en": {LARGE: 3.1e9, SMALL: 1.7e9, "HuggingFaceTB/SmolLM2-360M-Instruct": 362e6, SMALL_BASE: 135e6},
+    "ja": {LARGE: 3.1e9, "ibm-granite/granite-4.0-350m": 352e6},
+}
 #: For each reply kept: the tokens that a teacher reads and writes, and those of an epoch, replay included.
 TEACHER_TOKENS, TOKENS_A_LESSON = 200, 85
 #: What is left of an hour once a teacher has written.
@@ -30,10 +33,10 @@ def training_seconds(parameters: float, tokens: float, device: torch.device, *, 
 
 def choose_base(language: str, device: torch.device, lesson_tokens: int | None) -> str:
     """The largest that fits and learns its lessons within the hour. Without lessons, a CPU takes the quickest."""
-    names = list(BASES) if language == "en" else list(BASES)[:1]
+    names = list(sizes := BASES.get(language, BASES["ja"]))  # The Japanese ones speak other languages too.
 
     def is_affordable(name: str) -> bool:
-        size = BASES[name]
+        size = sizes[name]
         seconds = training_seconds(
             size, lesson_tokens or 0, device, lora=True, int8=has_fast_int8(device) and size > _ROUNDED_FROM
         )

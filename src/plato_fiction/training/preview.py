@@ -33,8 +33,8 @@ def preview(asked: Recipe, out: Path) -> Preview:
         lessons = materials.lessons(recipe.model_copy(update={"lessons": min(SHOWN, count)}), recipe.fiction)
         recipe, sessions = recipe.filled(persona=lessons.persona), lessons.sessions
         tokens = MAX_EPOCHS * TOKENS_A_LESSON * count
-        if not recipe.teacher_url and recipe.teacher in BASES:
-            teaching = writing_seconds(BASES[recipe.teacher], TEACHER_TOKENS * count, ranks.device)
+        if not recipe.teacher_url and recipe.teacher in BASES["en"]:
+            teaching = writing_seconds(BASES["en"][recipe.teacher], TEACHER_TOKENS * count, ranks.device)
     else:
         recipe = resolve(recipe, materials, ranks)
         [first, *_] = materials.sessions(recipe.all_sources()[0]).values()

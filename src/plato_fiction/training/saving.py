@@ -9,7 +9,8 @@ from typing import Any
 from peft import PeftConfig
 
 from ..hub import write_card
-from ..model import load_model, to_plain
+from ..hub.exporting.stock import save_stock
+from ..model import load_model
 from ..model.adapters import path_to_base
 from ..runs.folder import RunFolder
 from ..runs.layout import ADAPTER, BASE, CHECKPOINTS, CURVE, HELD_OUT, RECIPE, RECORD
@@ -41,8 +42,11 @@ def save(trainer: PlatoKTrainer, recipe: Recipe, corpus: Corpus, run: RunFolder,
 def _write_merged(recipe: Recipe, weights: Path, run: RunFolder) -> None:
     area = weights.parent
     model, tokenizer = load_model(weights)
-    (to_plain(model) if recipe.plain else model).save_pretrained(area)
-    tokenizer.save_pretrained(area)
+    if recipe.plain:
+        save_stock(model, tokenizer, area, [recipe.base, model.config.base_model])
+    else:
+        model.save_pretrained(area)
+        tokenizer.save_pretrained(area)
     if not recipe.lora:
         shutil.rmtree(weights)
         return

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...errors import InputError
+from ...runs.layout import MODELFILE
 
 if TYPE_CHECKING:
     from ...model.turn_format import TurnFormat
 
-MODELFILE = "Modelfile"
 #: How `Chatbot` draws a token. Ollama's own defaults add a penalty on repeats, which changes even greedy replies.
 SAMPLING = {"temperature": 1.0, "top_k": 10, "top_p": 1.0, "min_p": 0.0, "repeat_penalty": 1.0}
 # A last turn by the assistant is one to go on with, so it is left open.
