@@ -34,7 +34,8 @@ BAD = {
     "cut.parquet": (b"PAR1 and no more", "corrupt Parquet"),
     "quote.csv": ('text\n"Never closed.\nAnother story.\n', "quote"),
     "columns.csv": ("name,year\nEmma,1815\n", "--text-column"),
-    "book.pdf": (b"%PDF-1.4", "not a supported format"),
+    "book.pdf": (b"%PDF-1.4", "corrupt PDF"),
+    "book.mobi": (b"BOOKMOBI", "not a supported format"),
 }
 
 

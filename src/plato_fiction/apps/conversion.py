@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ..data.files.finding import printable
-from ..data.output.summary import FileReport
+from ..data.output.summary import FileReport, privacy_note
 from ..data.output.writing import Format, export
 from ..data.pipeline import Conversion
 from ..errors import InputError
@@ -48,6 +48,8 @@ def export_and_report(conversion: Conversion, out: Path, format: Format, overwri
             _print_reports(conversion.reports.values(), console)
         raise
     _print_reports(conversion.reports.values(), console)
+    if note := privacy_note(conversion.reports.values()):
+        console.out(note, style="yellow", highlight=False)
     total = sum(report.sessions for report in conversion.reports.values())
     console.out(f"Wrote {total:,} sessions to {printable(str(out))}", highlight=False)
 

@@ -4,18 +4,18 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-_KANJI = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f々〆〇"
+KANJI = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f々〆〇"
 _HIRAGANA = "ぁ-ゟ"
 _KATAKANA = "ァ-ヺー-ヿｦ-ﾟ"
 #: The letters of Japanese, for use inside a character class.
-JAPANESE = _KANJI + _HIRAGANA + _KATAKANA
+JAPANESE = KANJI + _HIRAGANA + _KATAKANA
 
 _JAPANESE = re.compile(f"[{JAPANESE}]")
 _KANA = re.compile("[ぁ-ゟァ-ヺｦ-ﾟ]")
 _UNSPACED = re.compile(f"[{JAPANESE}\u3000-\u30ff\uff01-\uff60]")
 _SPACED_WORD = re.compile(r"\w(?:\S*\w)?")
 _MIXED_WORD = re.compile(
-    f"[{_KANJI}]{{1,2}}[いうえきくけげしすちっつびみむめりるれん]?"
+    f"[{KANJI}]{{1,2}}[いうえきくけげしすちっつびみむめりるれん]?"
     f"|[{_KATAKANA}]+"
     f"|[がてでにのはへもをと](?![うっらん])|[{_HIRAGANA}]{{1,2}}[ぁぃぅぇぉゃゅょっーいうるん]?"
     rf"|[^\W{JAPANESE}]+(?:['’.-][^\W{JAPANESE}]+)*"

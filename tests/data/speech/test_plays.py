@@ -85,3 +85,7 @@ def test_a_novel_whose_lines_start_alike_is_no_script(quote):
 def test_narration_whose_paragraphs_start_alike_is_no_script():
     assert talks(["I went out.", "A dog barked.", "Mr. Hall slept.", "Mrs. Hall did not."] * 4) == []
     assert talks(["太郎は「海」", "花子は「山」"] * 4, "ja") == []
+
+
+def test_a_name_in_capitals_is_the_same_speaker():
+    assert talks(script("{NAME}: {text}", LINES[:3]) + script("{name}: {text}", LINES[3:])) == [LINES]

@@ -45,3 +45,29 @@ def test_the_stories_of_an_anthology_may_differ_in_style():
 def test_a_lost_opening_mark_does_not_turn_narration_into_speech():
     chapter = ['"Tea?" said Ann.', 'Please," said Bob, "with milk."']
     assert not any("said" in text for _, turns in mine_speech([chapter], "en") for _, text in turns)
+
+
+@pytest.mark.parametrize("dash", ["—", "― ", "– ", "--", "- "])
+def test_a_dash_opens_speech(dash):
+    chapter = [
+        "The tide had turned — and so had the wind.",
+        "{}Is it far? Ann asked, pulling on her boots. I am tired.",
+        "{}Well, he said it was a mile, said Bob gloomily, and uphill.",
+        "{}Then we ride —said Ann—. Fetch the pony.",
+        "{}It is lame — or so I hear.",
+    ]
+    assert list(mine_speech([[paragraph.format(dash) for paragraph in chapter]], "en")) == [
+        (
+            0,
+            [
+                ("Ann", "Is it far? I am tired."),
+                ("Bob", "Well, he said it was a mile, and uphill."),
+                ("Ann", "Then we ride. Fetch the pony."),
+                ("Bob", "It is lame — or so I hear."),
+            ],
+        )
+    ]
+
+
+def test_a_list_is_no_speech():
+    assert not list(mine_speech([["She packed.", "- Two coats", "- One lamp", "- Some bread"]], "en"))

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import Self
 
 from ...text.sentences import ends_in_title
 from ...text.words import join_text
@@ -18,6 +19,21 @@ class Heading(str):
     """A paragraph that its format marks as a heading. An empty one is a bare start of a chapter."""
 
     __slots__ = ()
+
+
+class Speech(str):
+    """A paragraph that its format gives to a speaker. As text, it is `Name: words`."""
+
+    speaker: str
+    words: str
+
+    def __new__(cls, speaker: str, words: str) -> Self:
+        speech = super().__new__(cls, f"{speaker}: {words}")
+        speech.speaker, speech.words = speaker, words
+        return speech
+
+    def __getnewargs__(self) -> tuple[str, str]:  # type: ignore[override]
+        return self.speaker, self.words
 
 
 @dataclass

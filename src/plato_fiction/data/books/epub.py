@@ -5,12 +5,26 @@ from urllib.parse import unquote
 
 from ...errors import InputError
 from ..files.decoding import decode
+from ..selection.tags import header_tags
 from .blocks import Heading, Manuscript
 from .html import read_html
 from .package import Package
 
 _APPARATUS = {"cover", "toc", "title-page", "copyright-page", "colophon", "dedication", "loi"}
-_APPARATUS_NAMES = {*_APPARATUS, "titlepage", "copyright", "表紙", "目次", "奥付", "後付", "p-colophon", "p-toc"}
+_APPARATUS_NAMES = {
+    *_APPARATUS,
+    "titlepage",
+    "tocpage",
+    "logpage",
+    "information",
+    "copyright",
+    "表紙",
+    "目次",
+    "奥付",
+    "後付",
+    "p-colophon",
+    "p-toc",
+}
 #: A longer file holds story too, whatever it is called.
 _LONGEST_APPARATUS = 5000
 
@@ -44,10 +58,12 @@ def read_epub(data: bytes) -> Manuscript:
         size = sum(map(len, part.blocks))
         book.tags += part.tags
         book.removed += part.removed
-        named = name in apparatus or posixpath.splitext(posixpath.basename(name))[0].lower() in _APPARATUS_NAMES
+        stem = posixpath.splitext(posixpath.basename(name))[0].lower()
+        named = name in apparatus or stem.removeprefix("0000").replace("_", "") in _APPARATUS_NAMES
         aside = named or entry.get("linear") == "no" or "nav" in item.get("properties", "").split()
         if aside and size < _LONGEST_APPARATUS:
             book.removed += size
+            book.tags += header_tags(part.blocks)
         else:
             book.blocks += [Heading(), *part.blocks]
     return book

@@ -11,13 +11,15 @@ _SPELT = (
     rf"(?:thir|four|fif|six|seven|eigh|nine)teen(?:th)?|(?:ten|eleven)(?:th)?|twelve|twelfth|{_UNITS})"
 )
 _NUMBER = rf"(?:\d{{1,4}}|(?i:{_ROMAN})|(?i:the )?(?:{_SPELT}|(?i:last)))(?![\w'’])"
-_KINDS = "chapter|chap\\.|part|book|volume|vol\\.|act|scene|stave|canto|letter|episode|section"
+_KINDS = "chapter|chap\\.|part|book|volume|vol\\.|act|scene|stave|canto|letter|episode|section|adventure|story|tale"
 _NAMED = re.compile(rf"(?P<kind>(?i:{_KINDS})) ?{_NUMBER}(?P<mark>[.:]?[ ]?[-—–]*)(?P<title>.*)")
 _BARE = re.compile(
     rf"[-—–~=§#(\[ ]*(?:\d{{1,3}}|{_ROMAN})\.?[-—–~=)\] ]*|(?=[A-Z]){_SPELT}"
     rf"|(?:THE )?(?=[A-Z]{{3}}){_SPELT} (?:ACT|CHAPTER|BOOK|PART)\.?"
 )
 _NUMBERED = re.compile(rf"(?:\d{{1,3}}|{_ROMAN})(?:[.:] | ?(?:--|[—–]) ?)(?P<title>.+)")
+#: Whatever a collection calls its parts: `CASE IV. THE LOST KEY`.
+_CAPITALS = re.compile(rf"[A-Z]{{3,12}} {_ROMAN}(?:[.:] |\.?(?:--|—))(?P<title>[^a-z!?]+)")
 _SECTION = re.compile(
     r"(?=[A-Z])(?i:(?:the )?(?:prologue|epilogue|preface|foreword|afterword|introduction|interlude|appendix|conclusion"
     r"|author['’]s (?:note|preface)))(?:\.?|(?::|\.|--| ?[—–-]) ?(?P<title>.+))"
@@ -48,7 +50,7 @@ def heading_title(block: str) -> str | None:
         announced = found["kind"] in ("Chapter", "CHAPTER") and not title[:1].islower() and title[:1] != ","
         marked = found["kind"].isupper() or (found["mark"].strip() and not is_prose(title))
         return title if not title or announced or ((marked or is_title(title)) and not title[0].islower()) else None
-    if found := _SECTION.fullmatch(block) or _NUMBERED.fullmatch(block):
+    if found := _SECTION.fullmatch(block) or _NUMBERED.fullmatch(block) or _CAPITALS.fullmatch(block):
         title = found["title"] or ""
         return title if not title or (is_title(title) and not is_prose(title)) else None
     return None

@@ -1,16 +1,19 @@
 """HTML and XHTML. The parser loads no DTD, entity, file or URL."""
 
 import re
+from html import escape
 
 from lxml import etree
 
 from ...errors import InputError
 from ...text.words import has_japanese
+from ..selection.tags import header_tags
 from .aozora import gaiji
 from .blocks import SCENE_BREAK, Heading, Manuscript, unwrap
 from .gutenberg import isolate_markers
 from .marks import strip_invisible
 from .plain import read_plain
+from .sites import find_story
 
 _HEADINGS = re.compile("h[1-6]|hgroup")
 _BLOCKS = re.compile("p|div|section|article|blockquote|li|dd|dt|tr|table|ul|ol|pre|header|footer|main|center|body")
@@ -25,6 +28,13 @@ _APPARATUS = re.compile(
 #: An element longer than this is more likely to be unclosed than to be apparatus.
 _LONGEST_APPARATUS = 10_000
 _NOTE_LINK = re.compile(r"\s*[\[(（]?(?:[*†※注]?\d{1,4}|[*†※]+)[\])）]?\s*")
+#: A page break is often an element around story, so only one that holds a page's number goes.
+_PAGE_BREAK = re.compile(r"page[-_]?break")
+_PAGE_NUMBER = re.compile(r"\W*+(?:(?:page|pg|p)\W*+)?(?:[A-Z]?-?\d{1,4}|[ivxlc]{1,8})\W*+", re.IGNORECASE)
+#: Aozora Bunko's XHTML describes a character that it has no picture of.
+_GAIJI_NOTE = re.compile(r'※<span class="notes">［＃([^<>]*)］</span>')
+_ONE_CHARACTER = re.compile(".[\ufe00-\ufe0f\U000e0100-\U000e01ef]?")
+_GAIJI_PICTURE = re.compile(r"[1-2]-\d\d-\d\d(?=\.png$)")
 # An HTML parser takes `<title/>` or `<a/>` to be open until the end of the file.
 _SELF_CLOSED = re.compile(r"<(?!br\b|hr\b|img\b)([a-zA-Z][\w:-]*+)([^<>]*+)(?<=/)>")
 _JAPANESE_WRAP = re.compile(r"\n(?<=[^\x00-\u2fff]\n)[ \t]*")
@@ -33,14 +43,43 @@ _JAPANESE_WRAP = re.compile(r"\n(?<=[^\x00-\u2fff]\n)[ \t]*")
 def read_html(text: str) -> Manuscript:
     # Whatever follows the end of the file would be lost.
     text = re.sub(r"</(?:html|body)\s*>", "", _SELF_CLOSED.sub(r"<\1\2></\1>", text), flags=re.IGNORECASE)
+    text = _GAIJI_NOTE.sub(lambda note: escape(gaiji(note[1])), text)
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, no_network=True, huge_tree=True)
     root = etree.fromstring(text.encode(), parser) if text.strip() else None
     if fatal := parser.error_log.filter_from_fatals():
         raise InputError(f"HTML that is nested too deeply or corrupt ({fatal[0].message.strip()})")
-    reader = _Reader()
-    if root is not None:
-        reader.read(root)
+    if root is None:
+        return Manuscript()
+    holders, notes = find_story(root, text)
+    reader = _Reader(notes)
+    if holders != [root] or notes:
+        reader.manuscript.tags += _tags(root)  # those in the parts that are not read count too
+    for holder in holders:
+        reader.read(holder)
+        reader.manuscript.blocks += [Heading()] * (len(holders) > 1)
     return reader.manuscript
+
+
+def _tags(root: etree._Element) -> list[str]:
+    labelled = [element for element in root.iter("*") if element.attrib]
+    return [*header_tags(map(str, root.itertext())), *filter(None, map(_own_tags, labelled))]
+
+
+def _own_tags(element: etree._Element) -> str:
+    if element.tag == "meta" and re.search("keyword|subject|tag|rating", element.get("name", "").lower()):
+        return element.get("content", "")
+    is_list = not {"tag", "tags"}.isdisjoint(element.get("class", "").lower().split())
+    return ", ".join(map(str, element.itertext())) if is_list else ""
+
+
+def _pictured(image: etree._Element) -> str:
+    """The rare kanji or decorated initial that an image stands for."""
+    alt, source = image.get("alt", ""), image.get("src", "")
+    if not alt.startswith("※") and "gaiji" not in image.get("class", "") + source:
+        return alt * (bool(_ONE_CHARACTER.fullmatch(alt)))
+    if 0 < len(alt) < 4 and alt not in ("※", "外字"):
+        return alt
+    return gaiji(" ".join([alt, *_GAIJI_PICTURE.findall(source)]))
 
 
 def _text(element: etree._Element) -> str:
@@ -50,8 +89,9 @@ def _text(element: etree._Element) -> str:
 class _Reader:
     """Writes the text between headings out as plain text, so that `<br>` and `<pre>` are unwrapped like any lines."""
 
-    def __init__(self) -> None:
+    def __init__(self, notes: set[etree._Element]) -> None:
         self.manuscript = Manuscript()
+        self._notes = notes
         self._parts: list[str] = []
         self._heading: etree._Element | None = None
         self._preformatted = 0
@@ -61,6 +101,7 @@ class _Reader:
         for event, element in walk:
             if event == "end":
                 self._close(element)
+                self._write(None if element is root else element.tail)
             elif self._is_story(element):
                 self._open(element)
             else:
@@ -70,16 +111,21 @@ class _Reader:
     def _is_story(self, element: etree._Element) -> bool:
         if _NOT_TEXT.fullmatch(element.tag):
             return False
-        if not element.attrib and not _APPARATUS_TAGS.fullmatch(element.tag):
+        if not element.attrib and not _APPARATUS_TAGS.fullmatch(element.tag) and element not in self._notes:
             return True
-        if element.tag == "meta" and re.search("keyword|subject|tag|rating", element.get("name", "").lower()):
-            self.manuscript.tags.append(element.get("content", ""))
+        if tags := _own_tags(element):
+            self.manuscript.tags.append(tags)
         labels = " ".join(element.get(name, "") for name in ("class", "epub:type", "role")).lower()
-        if "tags" in labels.split() or "tag" in labels.split():
-            self.manuscript.tags.append(", ".join(map(str, element.itertext())))
-        if _APPARATUS_TAGS.fullmatch(element.tag) or _APPARATUS.search(labels) or "hidden" in element.attrib:
+        if (
+            _PAGE_BREAK.search(labels)
+            and not _HEADINGS.fullmatch(element.tag)
+            and _PAGE_NUMBER.fullmatch(_text(element))
+        ):
+            return False
+        marked = element in self._notes or "hidden" in element.attrib or _APPARATUS.search(labels)
+        if marked or _APPARATUS_TAGS.fullmatch(element.tag):
             size = len(" ".join(_text(element).split()))
-            if size > _LONGEST_APPARATUS and "epub:type" not in element.attrib:
+            if size > _LONGEST_APPARATUS and "epub:type" not in element.attrib and element not in self._notes:
                 return True
             self.manuscript.removed += size
             return False
@@ -111,9 +157,8 @@ class _Reader:
             self._parts.append(f"\n\n{SCENE_BREAK}\n\n")
         elif tag in ("td", "th"):
             self._parts.append(" ")
-        elif tag == "img":  # a rare kanji, or a decorated initial
-            alt = element.get("alt", "")
-            self._parts.append(gaiji(alt) if "gaiji" in element.get("class", "") else alt * (len(alt) == 1))
+        elif tag == "img":
+            self._parts.append(_pictured(element))
         self._write(element.text)
 
     def _close(self, element: etree._Element) -> None:
@@ -124,7 +169,6 @@ class _Reader:
         elif _BLOCKS.fullmatch(element.tag):
             self._preformatted = max(0, self._preformatted - (element.tag == "pre"))
             self._parts.append("\n\n")
-        self._write(element.tail)
 
     def _write(self, text: str | None) -> None:
         if text and self._preformatted:

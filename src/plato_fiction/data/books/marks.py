@@ -2,6 +2,7 @@
 
 import re
 
+from ..files.decoding import TERMINAL_CODE
 from .blocks import SCENE_BREAK, Heading
 
 _ITALICS = re.compile(r"(?<!\w)_([^_]+)_|_([^_\s]+)_(?!\w)")
@@ -19,7 +20,7 @@ _LONGEST_ASIDE = 6
 
 def strip_invisible(text: str) -> str:
     if "\x1b" in text:
-        text = re.sub(r"\x1b\[[0-9;]*m", "", text)  # a terminal's colours
+        text = re.sub(TERMINAL_CODE, "", text)
     for character in _INVISIBLE:
         text = text.replace(character, "")
     return text

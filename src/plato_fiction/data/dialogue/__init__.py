@@ -1,8 +1,8 @@
-"""Reading dialogue corpora."""
+"""Reading dialogue. `layouts` lists the layouts, and `rows` reads the usual tables."""
 
 from .columns import Columns
-from .layouts import read_conversations
+from .layouts import Layout, find_layout, read_conversations
+from .records import Records
 from .spacing import untokenize
-from .transcripts import read_transcript
 
-__all__ = ["Columns", "read_conversations", "read_transcript", "untokenize"]
+__all__ = ["Columns", "Layout", "Records", "find_layout", "read_conversations", "untokenize"]

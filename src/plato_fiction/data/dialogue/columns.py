@@ -1,5 +1,6 @@
 """The names under which corpora keep their turns, speakers and text."""
 
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Self
@@ -17,10 +18,16 @@ PAIRS = (
     ("instruction", "output"),
     ("instruction", "response"),
     ("question", "answer"),
+    ("query", "response"),
     ("context", "response"),
     ("input", "output"),
     ("user", "assistant"),
     ("human", "assistant"),
+)
+#: Columns that only describe a turn, and so are known not to hold its speaker, its conversation or a reply.
+_DESCRIBING = re.compile(
+    "time|date|day|year|month|created|emotion|sentiment|acts?$|label|intent|lang|score|rating|split|source|summary|title"
+    "|parent|replyto|rank|^(?:message|utterance|line)?(?:id|index|idx|no|number)$|日時|日付|時刻|感情"
 )
 
 
@@ -35,6 +42,7 @@ class Columns:
     speaker: Names = (
         *("role", "from", "speaker", "speakername", "speakerid", "agent", "interlocutorid", "author", "sender"),
         *("character", "name", "username", "user", "userid", "speakeridx", "話者", "発話者", "名前"),
+        *("sendername", "authorname", "authorid"),
     )
     text: Names = ("content", "text", "value", "utterance", "message", "msg", "body", "line", "発話", "発言", "本文")
     conversation: Names = (
@@ -60,11 +68,18 @@ class Columns:
     def names(self) -> list[str]:
         return [*self.turns, *self.speaker, *self.text, *self.conversation, *(name for pair in PAIRS for name in pair)]
 
+    def unknown(self, row: dict[str, Any]) -> list[str]:
+        """The row's columns whose meaning we do not know."""
+        known = present(row, (*self.names(), *self.order, *self.system))
+        return [column for column in row if column not in known and not _DESCRIBING.search(column_key(column))]
+
     def turns_of(self, row: Any) -> list[Any] | None:
         """The list of turns in a row that holds a whole conversation."""
         if isinstance(row, list):
             return row
         for column in present(row, self.turns):
+            if column == "content" and "role" in row:  # the parts of one message
+                continue
             value = row[column]
             if isinstance(value, dict) and value and all(isinstance(inner, list) for inner in value.values()):
                 # Older Hub datasets turn a list of records into a record of lists.
@@ -86,6 +101,11 @@ class Columns:
 def present(row: Any, names: Names) -> Names:
     """The row's columns that go by one of these names, in the order of the names."""
     return _present(tuple(row), names) if isinstance(row, dict) else ()
+
+
+def listed(row: Any) -> str:
+    """A row's columns, for a message."""
+    return ", ".join(map(str, row))[:200] if isinstance(row, dict) else "none"
 
 
 def first_value(row: Any, names: Names) -> Any:

@@ -11,11 +11,12 @@ from typing import IO
 
 from ...errors import InputError
 from .. import books
-from ..dialogue import read_transcript
+from ..dialogue import subtitles
 from ..files import archives, remote, tables
 from ..files.finding import Input, printable, reading_order
 from ..options import Options
 from .from_tables import column_names, read_rows
+from .from_text import check_is_book, read_dialogue_text
 from .kinds import BookFile, Document, Skipped, Stored, Story
 
 _PAPERWORK = re.compile(
@@ -97,15 +98,17 @@ def _read_file(
     elif suffix in tables.SUFFIXES:
         rows, encoding = tables.read_table(file, suffix, options.encoding, column_names(options))
         yield from read_rows(name, rows, encoding, options)
-    elif suffix not in books.SUFFIXES and re.fullmatch(r"\.[a-z][a-z0-9]{0,7}", suffix):
+    elif suffix not in books.SUFFIXES | subtitles.SUFFIXES and re.fullmatch(r"\.[a-z][a-z0-9]{0,7}", suffix):
         raise InputError(f"{suffix} is not a supported format")
     elif options.style != "dialogue":
         data = archives.read_whole(file)
+        if suffix not in books.MARKUP_SUFFIXES:
+            check_is_book(data, options)
         yield BookFile(file=name, suffix=suffix, data=data, size=len(data))
     elif suffix in books.MARKUP_SUFFIXES:
         raise InputError("a book, not a dialogue corpus; read it as narration or speech")
     else:
-        yield from read_transcript(name, *tables.read_lines(file, options.encoding))
+        yield from read_dialogue_text(name, file, options)
 
 
 def _deeper(depth: int) -> int:

@@ -8,10 +8,13 @@ from typing import Any, get_args
 
 from ...errors import InputError
 from ...sessions import Session, Style
-from ..dialogue import Columns, read_conversations
+from ..dialogue import Columns, Records, find_layout, read_conversations
+from ..dialogue.columns import present
+from ..dialogue.rows import with_lists
 from ..files.tables import BadRow, Rows, column_key
 from ..options import Options
 from ..selection.tags import check_tags, row_tags
+from .from_text import misplaced
 from .kinds import Document, Skipped, Stored, Story
 
 _LOOK_AHEAD = 20
@@ -29,30 +32,30 @@ def read_rows(file: str, rows: Rows, encoding: str, options: Options) -> Iterato
     good = [row for _, row in head if not isinstance(row, BadRow)]
     if not good:
         raise InputError(f"row {head[0][0]}: {head[0][1].reason}" if head else "no rows")
-    example, rows = max(good, key=_filled_cells), chain(head, rows)
-    if options.style == "dialogue" and not _is_session(example):
-        documents = read_conversations(file, example, rows, Columns.of(options))
+    columns = Columns.of(options)
+    table = Records([with_lists(row, columns) for row in good], chain(head, rows), columns)
+    if options.style == "dialogue" and not _is_session(table.example):
+        documents = read_conversations(file, table, find_layout(table, of_lines=False))
     else:
-        column = None if _is_session(example) else _story_column(example, options)
-        documents = (_read_row(file, number, row, column) for number, row in rows)
+        column = None if _is_session(table.example) else _story_column(table, options)
+        documents = (_read_row(file, number, row, column) for number, row in table.rows)
     for document in documents:
         document.encoding = encoding
         yield document
-
-
-def _filled_cells(row: Any) -> int:
-    return sum(cell is not None for cell in row.values()) if isinstance(row, dict) else 0
 
 
 def _is_session(row: Any) -> bool:
     return isinstance(row, dict) and row.keys() >= Session.__required_keys__
 
 
-def _story_column(row: Any, options: Options) -> str:
-    if isinstance(row, str):
+def _story_column(table: Records, options: Options) -> str:
+    if isinstance(row := table.example, str):
         return "text"
-    if not options.text_column and Columns.of(options).fit(row):
-        raise InputError("holds conversations, not stories; read it as dialogue")
+    layout = find_layout(table, of_lines=False)
+    if layout and layout.like_a_script and present(row, _STORY_COLUMNS):
+        layout = None
+    if not options.text_column and (layout or table.columns.fit(row)):
+        raise misplaced(layout)
     names = {column_key(name): name for name in row} if isinstance(row, dict) else {}
     for wanted in [column_key(options.text_column)] if options.text_column else _STORY_COLUMNS:
         if wanted in names:

@@ -31,6 +31,8 @@ class Story(Document):
 @dataclass(kw_only=True)
 class Conversation(Document):
     utterances: Utterances
+    #: It comes from a person's own chats.
+    private: bool = False
 
     def __post_init__(self) -> None:
         self.size = sum(len(text) for _, text in self.utterances)

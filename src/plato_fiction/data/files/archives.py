@@ -34,9 +34,13 @@ def reading() -> Iterator[None]:
 
 
 def read_whole(file: IO[bytes]) -> bytes:
-    if (size := size_of(file)) > MAX_SIZE:
-        raise InputError(f"larger than the limit of {MAX_SIZE // MB} MB")
+    check_size(size := size_of(file))
     return file.read(size + 1)  # with a bound, in case an archive lied about the size
+
+
+def check_size(size: int) -> None:
+    if size > MAX_SIZE:
+        raise InputError(f"larger than the limit of {MAX_SIZE // MB} MB")
 
 
 def size_of(file: IO[bytes]) -> int:

@@ -9,7 +9,7 @@ from typing import IO, Any
 from ...errors import InputError
 
 _NAME = re.compile(r"(?P<owner>\w[\w.-]*)/\w[\w.-]*(?::[\w.-]+)?", re.ASCII)
-_FILE = re.compile(r"\.(?:txt|md|x?html?|epub|docx|gz|zip|jsonl?|[ct]sv|parquet)$", re.IGNORECASE)
+_FILE = re.compile(r"\.(?:txt|md|x?html?|epub|docx|pdf|fountain|srt|vtt|gz|zip|jsonl?|[ct]sv|parquet)$", re.I)
 
 
 def is_dataset_name(path: str) -> bool:

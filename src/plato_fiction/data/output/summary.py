@@ -25,6 +25,8 @@ class FileReport:
     skipped_rows: dict[str, list[int]] = field(default_factory=dict)
     #: For each filter, how many sessions it dropped, or turns if its name says "turns".
     dropped: dict[str, int] = field(default_factory=dict)
+    #: Whether it is an export of someone's own chats.
+    private: bool = False
 
     def skip(self, reason: str, row: int | None) -> None:
         reason = printable(reason)
@@ -57,6 +59,16 @@ class FileReport:
         if not self.sessions:
             return f"skipped {self.name}: {'; '.join(self.notes())}"
         return f"{self.name}: skipped {'; '.join(self.faults())}" if self.faults() else None
+
+
+def privacy_note(reports: Iterable[FileReport]) -> str | None:
+    """What to tell someone who has converted their own chats. It names no file, as those are named after people."""
+    if not (count := sum(report.private and report.sessions > 0 for report in reports)):
+        return None
+    return (
+        f"{count:,} {'file is a personal chat' if count == 1 else 'files are personal chats'}. The sessions hold other "
+        "people's names and private words, and a model trained on them can repeat those. Ask before you share either."
+    )
 
 
 def explain_nothing(reports: Iterable[FileReport]) -> str:

@@ -3,8 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import groupby
 
-from ..books import SCENE_BREAK
+from ..books import SCENE_BREAK, Speech
+from ..books.screenplay import SLUG
 
 _HEADING = r"(?i:book|chapter|part|act|scene|note)\b"
 _TITLE = r"(?i:mrs?|ms|dr|st|mme|mlle|rev|capt|col|prof)\.\ "
@@ -39,18 +41,23 @@ _SAMPLE = 40
 
 def read_script(paragraphs: Sequence[str], space: str) -> list[list[tuple[str, str]]]:
     """The scenes of a chapter as (speaker, text), without stage directions. Empty if the chapter is no script."""
+    if speeches := [paragraph for paragraph in paragraphs if isinstance(paragraph, Speech)]:
+        turns = groupby(speeches, key=lambda speech: speech.speaker)
+        return [[(name, space.join(speech.words for speech in run)) for name, run in turns]]
     layout = _find_layout(paragraphs)
     if layout is None:
         return []
     # A script that puts its directions in square brackets keeps round ones for speech.
     square = sum("[" in paragraph for paragraph in paragraphs)
     round_too = square < sum("(" in paragraph or "（" in paragraph for paragraph in paragraphs)
+    # In a screenplay a speech is one paragraph, and what follows it is action.
+    one_paragraph = not space or any(map(SLUG.match, paragraphs))
 
     scenes: list[list[tuple[str, list[str]]]] = [[]]
     cast: set[str] = set()
     speaker, awaited = "", False
     for paragraph in paragraphs:
-        if paragraph == SCENE_BREAK or _NEW_SCENE.match(paragraph):
+        if paragraph == SCENE_BREAK or _NEW_SCENE.match(paragraph) or SLUG.match(paragraph):
             scenes.append([])
             speaker = ""
             continue
@@ -58,7 +65,7 @@ def read_script(paragraphs: Sequence[str], space: str) -> list[list[tuple[str, s
         if cue and not (awaited and cue[1].title() not in cast):
             speaker, paragraph, awaited = cue[1].title(), paragraph[cue.end() :], cue.end() == len(paragraph)
             cast.add(speaker)
-        elif not awaited and (not space or _is_direction(paragraph, cast)):
+        elif not awaited and (one_paragraph or _is_direction(paragraph, cast)):
             continue
         if speaker and (text := _spoken(paragraph, space, round_too=round_too)):
             awaited = False
@@ -75,7 +82,7 @@ def _find_layout(paragraphs: Sequence[str]) -> re.Pattern[str] | None:
     quoted = sum(paragraph.startswith(tuple("\"'“‘「『")) for paragraph in sample)
     best, most = None, max(len(sample) * 0.3, quoted)
     for layout in _LAYOUTS:
-        names = Counter(cue[1] for cue in map(layout.match, sample) if cue)
+        names = Counter(cue[1].title() for cue in map(layout.match, sample) if cue)
         if (
             sum(count > 1 for count in names.values()) > 1
             and names.total() > most

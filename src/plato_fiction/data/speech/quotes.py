@@ -54,7 +54,46 @@ _SINGLE = _Style(
         re.VERBOSE,
     ),
 )
-_STYLES = (_paired('“"', '”"'), _SINGLE, _paired("„", "“”"), _paired("«", "»"), _paired("»", "«"), _paired("”", "”"))
+_SAYS = (
+    r"(?:sa(?:id|ys)|ask(?:ed|s)|answer(?:ed|s)|repl(?:ied|ies)|cr(?:ied|ies)|began|went\ on|(?:call|add|shout|whisper"
+    r"|murmur|mutter|exclaim|continu|repeat|[ei]nquir|demand|remark|observ|sigh|laugh|insist|agre|explain|snapp|growl)ed)"
+)
+_NAME = r"(?:(?:Mrs?|Dr)\.\ )?[A-Z][\w'’-]*(?:\ [A-Z][\w'’-]*){0,2}"
+_SUBJECT = rf"(?:he|she|they|we|(?:the|his|her|my|an?)(?:\ [\w-]+){{1,3}}?|{_NAME})"
+_DASH = re.compile(r"(?:[—―]{1,2}|–|--|-(?=\ ?[A-Z].*[.!?…]$))\ ?(?=[^-—―\s])")
+_DASH_TAG = re.compile(
+    rf"""# A tag between dashes: —Yes —said Ann—. Come in.
+    (?:(?<=[.,!?…])\ ?|\ )[—–―]\ ?(?P<dashed>(?:(?<!\ )[a-z]|(?:{_SUBJECT}\ )?{_SAYS}\b)[^—–―]*+)
+        (?:[—–―](?P<stop>[.,;:]?)|$)
+    # Or an unmarked one. It runs to the end of its sentence, or to a comma after which the speech goes on.
+    | (?<=[,!?…])\ (?P<bare>(?:{_SAYS}\ {_SUBJECT}|{_SUBJECT}\ (?:\w+ly\ )?{_SAYS})
+        (?:\ (?:\w+ly|again|back|out|aloud|then)\b
+            |\ (?:to|in|with|at|from|as|after|over|\w+ing)\ [^.,!?]{{1,120}}+){{0,2}}+
+        (?:,\ (?:\w+ing|with|as|without)\ [^.,!?]{{1,200}}+){{0,3}}+ (?:[.,:;]|$))""",
+    re.VERBOSE,
+)
+
+
+class _Dashes:
+    """A dash opens a speech, and nothing closes it, so narration within the paragraph is known only as a tag."""
+
+    openers = "—―–-"
+
+    def split(self, paragraph: str) -> Parts:
+        if not (dash := _DASH.match(paragraph)):
+            return [paragraph]
+        parts, start = [""], dash.end()
+        for tag in _DASH_TAG.finditer(paragraph, start):
+            narration = tag["bare"] or tag["dashed"].rstrip() + (tag["stop"] or "")
+            parts += paragraph[start : tag.start()].strip(), f" {narration} "
+            start = tag.end()
+        return [*parts, rest, ""] if (rest := paragraph[start:].strip()) else parts
+
+
+_STYLES: tuple[_Style | _Dashes, ...] = (
+    *(_paired('“"', '”"'), _SINGLE, _paired("„", "“”"), _paired("«", "»"), _paired("»", "«"), _paired("”", "”")),
+    _Dashes(),
+)
 
 
 def split_quotes(chapters: Sequence[Sequence[str]]) -> Iterator[list[Parts]]:

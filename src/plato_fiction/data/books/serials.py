@@ -1,0 +1,81 @@
+"""Removing what the author of a web serial says to its readers, and the links between its chapters."""
+
+import re
+
+from .blocks import SCENE_BREAK, Heading
+from .headings import heading_title
+
+_LABEL = (
+    r"(?:[ATE]/N|A\.N\.|(?:AN|TN|TLN?)(?=:)|(?i:a/n|(?:author|translator)(?:['’]s|s['’]?)? notes?|TL note)"
+    r"|(?i:disclaimer)(?=: I (?:do not|don.t) own)|作者(?:より|から|コメント|注)|訳注)(?: ?#?\d)?"
+)
+_NOTE = re.compile(
+    rf"[(\[（【*~ ]{{0,4}}{_LABEL}(?:\**(?:[:：\])】]| ?[-–—] )|(?<=/N)(?:$| (?=[A-Z])))(?P<text>.?.?.?.?)"
+)
+_INLINE_NOTE = re.compile(rf" ?(?:\({_LABEL}:[^()]*\)|\[{_LABEL}:[^\[\]]*\])")
+_LINK = (
+    r"(?:(?:previous|prev|next|last|first) (?:chapter|episode|part)|table of contents|chapter (?:list|index)"
+    r"|[前次]の(?:話|エピソード)へ?|[前次]話|[前次]へ)"
+)
+_SHORT_LINK = rf"(?:{_LINK}|previous|prev|next|index|toc|home|目次)"
+_NAVIGATION = re.compile(
+    rf"[^\w\"“'‘「]*+(?:{_LINK}|{_SHORT_LINK}(?:[^\w.,!?]++{_SHORT_LINK}){{1,4}})[^\w.,!?]*+", re.I
+)
+_PLUG = re.compile(
+    r"^\W{0,3}thank(?:s| you)(?: \w+){0,3} for reading\b(?! (?:my|her|his|the|to|it)\b)"
+    r"|\b(?:patreon|ko-fi|buymeacoffee)\.com/|discord\.gg/"
+    r"|\b(?:support (?:me|us|the|this)|chapters?|join (?:my|our)|check out my)\b[^.!?]{0,50}(?:patreon|ko-fi|discord)"
+    r"|\bpatreon\b[^.!?]{0,50}\bchapters\b"
+    r"|\b(?:please|forget to) (?:read and |leave an? )?(?:review|r&r|kudos|rate|comment)(?: (?:and|or|if)\b|[,.!]|$)"
+    r"|お読み(?:いただき|頂き|くださり).{0,8}ありがとう|(?:ブックマーク|ブクマ|[★☆]).{0,40}(?:お願いし|励みに)|誤字(?:脱字)?報告|次回の?更新",
+    re.IGNORECASE,
+)
+#: What only a note goes on to speak of.
+_SHOP_TALK = re.compile(
+    r"\b(?:(?:this|next|last) (?:chapter|update|fic)|reviews|reviewers|my (?:readers|beta)|you guys|in the comments"
+    r"|hope you (?:all )?(?:enjoy|like))|^\W{0,3}(?:anyway, )?enjoy\W*$|on with the (?:story|chapter)",
+    re.IGNORECASE,
+)
+_SPOKEN = tuple("\"“'‘「『—")
+_LONGEST_PLUG = 600
+
+
+def strip_notes(blocks: list[str]) -> list[str]:
+    """A note that has a label goes wherever it is. One without goes only from the edge of a chapter."""
+    kept: list[str] = []
+    after_note = announced = False
+    for block in blocks:
+        if len(block) < 80 and _NAVIGATION.fullmatch(block):
+            continue
+        note = not isinstance(block, Heading) and _NOTE.match(block)
+        story_follows = note and _INLINE_NOTE.match(block) and _INLINE_NOTE.sub("", block).strip(" *.")
+        if note and not story_follows:
+            after_note, announced = True, not note["text"].strip(" *")
+            continue
+        if (announced and not _is_edge(block)) or (after_note and _says(_SHOP_TALK, block)):
+            announced = False
+            continue
+        after_note = announced = False
+        is_annotated = ":" in block and not isinstance(block, Heading) and _INLINE_NOTE.search(block)
+        kept.append(_INLINE_NOTE.sub("", block).strip() if is_annotated else block)
+    return _without_plugs(kept)
+
+
+def _without_plugs(blocks: list[str]) -> list[str]:
+    plugs: set[int] = set()
+    for edge in [-1, *(at for at, block in enumerate(blocks) if _is_edge(block)), len(blocks)]:
+        for step in (1, -1):
+            at = edge + step
+            while 0 <= at < len(blocks) and at not in plugs and _says(_PLUG, blocks[at]):
+                plugs.add(at)
+                at += step
+    return [block for at, block in enumerate(blocks) if at not in plugs]
+
+
+def _is_edge(block: str) -> bool:
+    return block == SCENE_BREAK or isinstance(block, Heading) or (len(block) < 60 and heading_title(block) is not None)
+
+
+def _says(pattern: re.Pattern[str], block: str) -> bool:
+    is_plain = len(block) < _LONGEST_PLUG and not block.startswith(_SPOKEN) and not isinstance(block, Heading)
+    return is_plain and bool(pattern.search(block))
