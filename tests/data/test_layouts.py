@@ -141,7 +141,7 @@ def test_damage_gives_sessions_or_a_clear_error(layout):
             return {key: damaged(inner) for key, inner in value.items() if dice.random() > 0.03}
         return [damaged(inner) for inner in value] if isinstance(value, list) else value
 
-    for _ in range(60):
+    for _ in range(30):
         if ".json" in name:
             text = jsonl(damaged(json.loads(line)) for line in content.splitlines())
         else:

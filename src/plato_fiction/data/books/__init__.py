@@ -16,7 +16,7 @@ from ..files.decoding import decode
 from ..selection.tags import check_tags, header_tags
 from . import screenplay
 from .aozora import is_aozora, read_aozora
-from .blocks import SCENE_BREAK, Heading, Manuscript, Speech, rejoin
+from .blocks import SCENE_BREAK, Heading, Manuscript, SpokenLine, rejoin
 from .chapters import find_chapters
 from .docx import read_docx
 from .epub import read_epub
@@ -28,9 +28,18 @@ from .pages import join_pages
 from .pdf import read_pdf
 from .plain import read_plain
 from .ruby import strip_web_ruby
-from .serials import strip_notes
+from .serials import strip_notes, strip_plugs
 
-__all__ = ["MARKUP_SUFFIXES", "SCENE_BREAK", "SUFFIXES", "Book", "Speech", "read_book", "read_story", "strip_invisible"]
+__all__ = [
+    "MARKUP_SUFFIXES",
+    "SCENE_BREAK",
+    "SUFFIXES",
+    "Book",
+    "SpokenLine",
+    "read_book",
+    "read_story",
+    "strip_invisible",
+]
 
 MARKUP_SUFFIXES = frozenset([".html", ".htm", ".xhtml", ".epub", ".docx", ".pdf"])
 SUFFIXES = MARKUP_SUFFIXES | screenplay.SUFFIXES | {".txt", ".text", ".md", ".markdown"}
@@ -72,17 +81,16 @@ def read_story(text: str, suffix: str = "", encoding: str = "") -> Book:
     size, text = len(text) - text.count("\n"), join_pages(text)
     if suffix in screenplay.SUFFIXES or screenplay.is_screenplay(text):
         return _with_language(screenplay.read_screenplay(text), encoding, size)
-    japanese = has_japanese(text[:20_000])
     if suffix in (".md", ".markdown"):
         from .markdown import read_markdown  # slow to import
 
-        return _book(read_markdown(strip_web_ruby(text) if japanese else text), encoding)
-    parts = episodes(text) if japanese else [text]
+        return _book(read_markdown(strip_web_ruby(text)), encoding)
+    parts = episodes(text) if has_japanese(text[:20_000]) else [text]
     if is_aozora(text):
         return _book(read_aozora("\n［＃改ページ］\n".join(parts)), encoding)
     manuscript = Manuscript(removed=max(0, size - sum(len(part) - part.count("\n") for part in parts)))
     for part in parts:
-        manuscript.blocks += read_plain(isolate_markers(strip_web_ruby(part) if japanese else part))
+        manuscript.blocks += read_plain(isolate_markers(strip_web_ruby(part)))
         manuscript.blocks += [Heading()] * (len(parts) > 1)
     return _book(manuscript, encoding)
 
@@ -90,7 +98,7 @@ def read_story(text: str, suffix: str = "", encoding: str = "") -> Book:
 def _book(manuscript: Manuscript, encoding: str) -> Book:
     check_tags([*manuscript.tags, *header_tags(manuscript.blocks)])
     chapters = find_chapters(rejoin(strip_notes(strip_marks(strip_licence(manuscript.blocks)))))
-    return _with_language(chapters, encoding, manuscript.removed + sum(map(len, manuscript.blocks)))
+    return _with_language(strip_plugs(chapters), encoding, manuscript.removed + sum(map(len, manuscript.blocks)))
 
 
 def _with_language(chapters: list[list[str]], encoding: str, size: int) -> Book:

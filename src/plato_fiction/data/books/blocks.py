@@ -21,7 +21,7 @@ class Heading(str):
     __slots__ = ()
 
 
-class Speech(str):
+class SpokenLine(str):
     """A paragraph that its format gives to a speaker. As text, it is `Name: words`."""
 
     speaker: str

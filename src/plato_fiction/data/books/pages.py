@@ -20,7 +20,7 @@ _PREFIXES = frozenset("well self half ill old twenty thirty forty fifty sixty se
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
 #: Only so many lines at the top and at the foot of a page can be its furniture.
 _EDGE = 2
-_LONGEST_PAGE = 150
+_LONGEST_PAGE, _WIDEST_LINE = 150, 200
 _SAMPLE = 20_000
 
 
@@ -52,13 +52,16 @@ def _cut_at_numbers(text: str) -> list[list[str]]:
     ]
     cuts = sorted({at + 1 for pair in pairs for at, _ in pair})
     pages = [lines[start:end] for start, end in pairwise([0, *cuts, len(lines)])]
-    ends = [[line.strip() for line in page[:-1] if line.strip()][-_EDGE:] for page in pages[:-1]]
-    unfinished = sum(any(len(line) > 15 and not line.endswith(CLOSING_MARKS) for line in end[-1:]) for end in ends)
-    heads = Counter(next(filter(None, map(str.strip, page)), "") for page in pages)
-    headed = any(
-        head and count > max(1, len(pages) / 3) and heading_title(head) is None for head, count in heads.items()
-    )
-    return pages if cuts and (3 * unfinished >= len(cuts) or headed) else []
+    if not cuts or any(len(line) > _WIDEST_LINE for page in pages[1:-1] for line in page):
+        return []
+    ends = [next(filter(None, map(str.strip, reversed(page[:-1]))), "") for page in pages[:-1]]
+    unfinished = sum(len(line) > 15 and not line.endswith(CLOSING_MARKS) for line in ends)
+    return pages if 3 * unfinished >= len(cuts) or (unfinished and _have_heads(pages)) else []
+
+
+def _have_heads(pages: list[list[str]]) -> bool:
+    [(head, count)] = Counter(next(filter(None, map(str.strip, page)), "") for page in pages).most_common(1)
+    return count > max(1, len(pages) / 3) and head[-1:].isalnum() and heading_title(head) is None
 
 
 def _key(line: str) -> str:
@@ -92,7 +95,7 @@ def _without_furniture(pages: list[list[str]]) -> list[list[str]]:
 def _seam(page: list[str], following: str) -> str:
     """A paragraph goes on over the page, unless its last line stops short or the next is a heading."""
     last, text = page[-1], following.lstrip()
-    stops_short = len(last) < 0.8 * max(map(len, page)) or len(last) > 200 or len(page) == 1
+    stops_short = len(last) < 0.8 * max(map(len, page)) or len(last) > _WIDEST_LINE or len(page) == 1
     ends = stops_short and (last.endswith(CLOSING_MARKS) or not has_japanese(last)) and not text[:1].islower()
     return "\n\n" if ends or heading_title(text) is not None else "\n"
 

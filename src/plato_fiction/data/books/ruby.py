@@ -2,7 +2,7 @@
 
 import re
 
-from ...text.words import KANJI
+from ...text.words import KANJI, has_japanese
 
 # Markup never spans lines or holds its own opening mark, so one that is not closed deletes nothing.
 _BAR = re.compile(r"[｜|]([^｜|《》\n]{1,60})《[^《》\n]*》")
@@ -27,4 +27,7 @@ def strip_ruby(text: str, *, certain: bool = False) -> str:
 
 def strip_web_ruby(text: str) -> str:
     """On the web, round brackets hold a reading too, if they follow kanji or a bar and hold only kana."""
-    return _ESCAPE.sub("", _KANJI_ROUND.sub("", _BAR_ROUND.sub(r"\1", _PIXIV.sub(r"\1", strip_ruby(text)))))
+    text = strip_ruby(text)
+    if not has_japanese(text[:20_000]):
+        return text
+    return _ESCAPE.sub("", _KANJI_ROUND.sub("", _BAR_ROUND.sub(r"\1", _PIXIV.sub(r"\1", text))))

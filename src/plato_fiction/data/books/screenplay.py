@@ -3,7 +3,7 @@
 import re
 
 from ...text.words import join_text
-from .blocks import Speech
+from .blocks import SpokenLine
 
 SUFFIXES = frozenset([".fountain", ".spmd"])
 #: The heading of a scene.
@@ -45,7 +45,7 @@ def read_screenplay(text: str) -> list[list[str]]:
             margin = min(_indent(lines[0]), _indent(lines[1])) - 8
             end = next((at for at, line in enumerate(lines) if _indent(line) < margin), len(lines))
             if words := _words(_PARENTHETICAL.sub("", "\n".join(map(str.strip, lines[1:end]))).split("\n")):
-                scenes[-1].append(Speech(speaker, words))
+                scenes[-1].append(SpokenLine(speaker, words))
             lines = lines[end:]
         if action := _words([line.strip().removeprefix("!").strip("><") for line in lines]):
             scenes[-1].append(action)

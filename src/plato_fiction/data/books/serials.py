@@ -1,6 +1,8 @@
 """Removing what the author of a web serial says to its readers, and the links between its chapters."""
 
 import re
+from collections.abc import Iterable
+from itertools import dropwhile, groupby
 
 from .blocks import SCENE_BREAK, Heading
 from .headings import heading_title
@@ -12,6 +14,8 @@ _LABEL = (
 _NOTE = re.compile(
     rf"[(\[（【*~ ]{{0,4}}{_LABEL}(?:\**(?:[:：\])】]| ?[-–—] )|(?<=/N)(?:$| (?=[A-Z])))(?P<text>.?.?.?.?)"
 )
+#: As a heading, it may stand over a preface of many pages.
+_BARE_LABEL = re.compile(_LABEL)
 _INLINE_NOTE = re.compile(rf" ?(?:\({_LABEL}:[^()]*\)|\[{_LABEL}:[^\[\]]*\])")
 _LINK = (
     r"(?:(?:previous|prev|next|last|first) (?:chapter|episode|part)|table of contents|chapter (?:list|index)"
@@ -41,7 +45,7 @@ _LONGEST_PLUG = 600
 
 
 def strip_notes(blocks: list[str]) -> list[str]:
-    """A note that has a label goes wherever it is. One without goes only from the edge of a chapter."""
+    """Links, and notes that have a label, go wherever they are."""
     kept: list[str] = []
     after_note = announced = False
     for block in blocks:
@@ -55,21 +59,26 @@ def strip_notes(blocks: list[str]) -> list[str]:
         if (announced and not _is_edge(block)) or (after_note and _says(_SHOP_TALK, block)):
             announced = False
             continue
-        after_note = announced = False
+        after_note, announced = len(block) < 20 and bool(_BARE_LABEL.fullmatch(block)), False
         is_annotated = ":" in block and not isinstance(block, Heading) and _INLINE_NOTE.search(block)
         kept.append(_INLINE_NOTE.sub("", block).strip() if is_annotated else block)
-    return _without_plugs(kept)
+    return kept
 
 
-def _without_plugs(blocks: list[str]) -> list[str]:
-    plugs: set[int] = set()
-    for edge in [-1, *(at for at, block in enumerate(blocks) if _is_edge(block)), len(blocks)]:
-        for step in (1, -1):
-            at = edge + step
-            while 0 <= at < len(blocks) and at not in plugs and _says(_PLUG, blocks[at]):
-                plugs.add(at)
-                at += step
-    return [block for at, block in enumerate(blocks) if at not in plugs]
+def strip_plugs(chapters: list[list[str]]) -> list[list[str]]:
+    """A note with no label goes only from the edge of a chapter or a scene."""
+    trimmed = []
+    for chapter in chapters:
+        kept: list[str] = []
+        for is_break, scene in groupby(chapter, key=SCENE_BREAK.__eq__):
+            if not is_break and (story := _from_story([*reversed(_from_story(scene))])):
+                kept += [SCENE_BREAK] * bool(kept) + story[::-1]
+        trimmed.append(kept)
+    return list(filter(None, trimmed))
+
+
+def _from_story(blocks: Iterable[str]) -> list[str]:
+    return list(dropwhile(lambda block: _says(_PLUG, block), blocks))
 
 
 def _is_edge(block: str) -> bool:

@@ -10,20 +10,20 @@ def _class(*names: str) -> str:
 #: A page that has none of these is from no site that we know.
 _SIGNS = ("userstuff", "fff_", "p-novel__", "novel_honbun", "widget-episodeBody", "author-note", "storytext")
 _AO3_NOTE = "blockquote[contains(@class, 'userstuff')]"
-_NOTES = etree.XPath(
-    " | ".join(
-        [
-            # Archive of Our Own: a summary or note and the label above it, and the pages before and after the work.
-            f"//{_AO3_NOTE} | //{_AO3_NOTE}/preceding-sibling::*[1][self::p][string-length() < 30]",
-            "//div[@id='preface' or @id='afterword']//*[self::p or self::ul or self::dl]",
-            f"//*[{_class('endnote-link', 'landmark', 'summary')}]",
-            # FanFicFare, Royal Road and Narou.
-            f"//*[{_class('fff_titlepage', 'fff_tocpage', 'fff_logpage', 'fff_chapter_notes')}]",
-            f"//*[{_class('author-note', 'author-note-portlet')}]",
-            f"//*[@id='novel_p' or @id='novel_a' or {_class('p-novel__text--preface', 'p-novel__text--afterword')}]",
-        ]
+_NOTES = [
+    etree.XPath(path)  # one union of them would take time that grows with the square of what is found
+    for path in (
+        # Archive of Our Own: a summary or note and the label above it, and the pages before and after the work.
+        f"//{_AO3_NOTE}",
+        f"//p[following-sibling::*[1][self::{_AO3_NOTE}]][string-length() < 30]",
+        "//*[self::p or self::ul or self::dl][ancestor::div[@id='preface' or @id='afterword']]",
+        f"//*[@class][{_class('endnote-link', 'landmark', 'summary')}]",
+        # FanFicFare, Royal Road and Narou.
+        f"//*[@class][{_class('fff_titlepage', 'fff_tocpage', 'fff_logpage', 'fff_chapter_notes')}]",
+        f"//div[{_class('author-note', 'author-note-portlet')}]",
+        f"//div[@id='novel_p' or @id='novel_a' or {_class('p-novel__text--preface', 'p-novel__text--afterword')}]",
     )
-)
+]
 _STORY = etree.XPath(
     "//div[@id='chapters' or @id='novel_honbun' or @id='storytext' or "
     f"{_class('p-novel__body', 'widget-episodeBody', 'chapter-inner')}]"
@@ -37,4 +37,4 @@ def find_story(root: etree._Element, text: str) -> tuple[list[etree._Element], s
     found: list[etree._Element] = _STORY(root)  # type: ignore[assignment]
     holders = set(found)
     outermost = [element for element in found if holders.isdisjoint(element.iterancestors())]
-    return outermost or [root], set(_NOTES(root))  # type: ignore[arg-type]
+    return outermost or [root], {note for find in _NOTES for note in find(root)}  # type: ignore[misc, union-attr]

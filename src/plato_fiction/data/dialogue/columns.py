@@ -1,6 +1,7 @@
 """The names under which corpora keep their turns, speakers and text."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Self
@@ -108,8 +109,16 @@ def listed(row: Any) -> str:
     return ", ".join(map(str, row))[:200] if isinstance(row, dict) else "none"
 
 
+def type_of(record: Any) -> str:
+    """A record's `type`, without what varies when a file is edited by hand."""
+    return column_key(unicodedata.normalize("NFKC", str(first_value(record, ("type",))))).rstrip(".")
+
+
 def first_value(row: Any, names: Names) -> Any:
-    return next((row[column] for column in present(row, names) if row[column] not in (None, "")), None)
+    for column in present(row, names):
+        if row[column] not in (None, ""):
+            return row[column]
+    return None
 
 
 @lru_cache(maxsize=256)

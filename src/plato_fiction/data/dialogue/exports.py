@@ -1,6 +1,7 @@
 """The JSON that chat apps export. Notices, attachments and replies that were discarded are left out."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from ...sessions import ASSISTANT, SYSTEM, USER
 from ..files.archives import check_size
 from ..files.tables import BadRow, Rows
-from .columns import first_value
+from .columns import first_value, type_of
 from .records import Records, adapted
 from .turns import Said, text_of
 
@@ -77,7 +78,7 @@ def _mended(value: Any) -> str:
     """Meta writes each byte of UTF-8 as a character of its own."""
     text = text_of(value)
     with suppress(UnicodeError):
-        return text.encode("latin-1").decode()
+        return unicodedata.normalize("NFC", text).encode("latin-1").decode()
     return text
 
 
@@ -103,10 +104,10 @@ def _telegram_turns(chat: Any) -> list[Said]:
     return [
         Said(
             str(message.get("from") or message.get("from_id", "")),
-            "".join(piece if isinstance(piece, str) else piece["text"] for piece in message.get("text", "")),
+            "".join(piece if isinstance(piece, str) else piece["text"] for piece in message.get("text") or ""),
         )
         for message in chat["messages"]
-        if message.get("type") == "message"
+        if type_of(message) != "service"
     ]
 
 
@@ -125,7 +126,7 @@ def read_discord(table: Records) -> Rows:
 def _discord_turns(chat: Any) -> list[Said]:
     people = [person for message in chat["messages"] for person in (message["author"], *message.get("mentions", ()))]
     names = {str(person["id"]): str(person.get("nickname") or person["name"]) for person in people}
-    spoken = [message for message in chat["messages"] if str(message["type"]) in ("Default", "Reply", "0", "19", "20")]
+    spoken = [message for message in chat["messages"] if type_of(message) in ("default", "reply", "0", "19", "20")]
     return [_discord_turn(names[str(message["author"]["id"])], message, names) for message in spoken]
 
 
@@ -133,8 +134,8 @@ def _discord_turn(name: str, message: Any, names: dict[str, str]) -> Said:
     def spelt(code: re.Match[str]) -> str:
         return f"@{names[code['user']]}" if code["user"] in names else code["emoji"] or ""
 
-    text = text_of(first_value(message, ("content",)))
-    return Said(name, "" if text.startswith(_DISCORD_NOTICES) else _DISCORD_CODE.sub(spelt, text))
+    text = text_of(first_value(message, ("content",))).strip()
+    return Said(name.strip(), "" if text.startswith(_DISCORD_NOTICES) else _DISCORD_CODE.sub(spelt, text))
 
 
 def is_sillytavern(table: Records) -> bool:

@@ -3,6 +3,7 @@
 import ast
 import json
 from contextlib import closing, suppress
+from functools import lru_cache
 from itertools import chain, groupby, islice
 from typing import Any
 
@@ -52,7 +53,12 @@ def _one_conversation(table: Records) -> Rows:
 
 
 def pair_of(row: Any) -> Names | None:
-    return next((pair for pair in PAIRS if len(present(row, pair)) == 2), None)
+    return _pair_among(tuple(row)) if isinstance(row, dict) else None
+
+
+@lru_cache(maxsize=256)
+def _pair_among(columns: Names) -> Names | None:
+    return next((pair for pair in PAIRS if len(present(dict.fromkeys(columns), pair)) == 2), None)
 
 
 def with_lists(row: Any, columns: Columns) -> Any:

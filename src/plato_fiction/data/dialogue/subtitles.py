@@ -23,8 +23,8 @@ _CREDIT = re.compile(
     r"(?:subtitle[sd]?|sync(?:ed)?|caption(?:s|ed|ing)|corrected|ripped) by\b|opensubtitles|^字幕", re.I
 )
 _ARROWS = "→➡"
-#: A silence of this many milliseconds ends a conversation.
-_SILENCE = 30_000
+#: Pauses of this many milliseconds end a sentence, and a conversation.
+_BREATH, _SILENCE = 2000, 30_000
 
 
 @dataclass
@@ -66,7 +66,11 @@ def _turns(text: str) -> list[_Turn]:
             if not (words := " ".join(words.split())) or (rolling and words == last_line):
                 continue
             silence = opens_cue and start - last_end > _SILENCE
-            changes = name != turns[-1].name if name and turns else opens_cue and not _runs_on(last_line, words)
+            changes = (
+                name != turns[-1].name
+                if name and turns
+                else opens_cue and not _runs_on(last_line, words, start - last_end)
+            )
             if not turns or silence or changes or (_DASH.match(line) and not name):
                 turns.append(_Turn(name, [], silence))
             turns[-1].lines.append(words)
@@ -74,11 +78,12 @@ def _turns(text: str) -> list[_Turn]:
     return turns
 
 
-def _runs_on(line: str, following: str) -> bool:
+def _runs_on(line: str, following: str, pause: int) -> bool:
     """Whether a sentence goes on into the next cue. Japanese subtitles have no full stops to go by."""
     if has_japanese(line):
         return line.endswith(("、", "―", *_ARROWS))
-    return line[-1:].isalnum() or line.endswith(",") or following.lstrip(".… ")[:1].islower()
+    unfinished = pause < _BREATH and not line.rstrip("\"'”’").endswith((".", "!", "?", "…", "-", "—"))
+    return unfinished or following.lstrip(".… ")[:1].islower()
 
 
 def _cues(text: str) -> Iterator[tuple[int, int, list[tuple[str, str]]]]:

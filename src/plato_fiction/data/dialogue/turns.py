@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ...errors import InputError
 from ...sessions import ASSISTANT, SYSTEM, USER, Utterances
-from .columns import Columns, first_value, listed, present
+from .columns import Columns, first_value, listed, present, type_of
 
 #: The speakers of a corpus that names none.
 UNNAMED = ("A", "B")
@@ -125,4 +125,4 @@ def text_of(content: Any) -> str:
 def _text_of_part(part: Any) -> Any:
     if not isinstance(part, dict):
         return part
-    return first_value(part, ("text", "value", "content") if part.get("type") == "text" else ("text",))
+    return first_value(part, ("text", "value", "content") if type_of(part) == "text" else ("text",))

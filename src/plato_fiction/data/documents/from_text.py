@@ -21,7 +21,7 @@ _HEAD_LINES, _HEAD_BYTES = 50, 4096
 def read_dialogue_text(name: str, file: IO[bytes], options: Options) -> Iterator[Document]:
     size = archives.size_of(file)
     lines, encoding = tables.read_lines(file, options.encoding)
-    lines = (strip_invisible(line) if "\x1b" in line else line for line in lines)
+    lines = ((strip_invisible(line) if "\x1b" in line else line).replace("\xa0", " ") for line in lines)
     head = list(islice(lines, _HEAD_LINES))
     check_tags(header_tags(head))
     text = Records(head, enumerate(chain(head, lines), 1))

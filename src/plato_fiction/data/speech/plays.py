@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 
-from ..books import SCENE_BREAK, Speech
+from ..books import SCENE_BREAK, SpokenLine
 from ..books.screenplay import SLUG
 
 _HEADING = r"(?i:book|chapter|part|act|scene|note)\b"
@@ -41,7 +41,7 @@ _SAMPLE = 40
 
 def read_script(paragraphs: Sequence[str], space: str) -> list[list[tuple[str, str]]]:
     """The scenes of a chapter as (speaker, text), without stage directions. Empty if the chapter is no script."""
-    if speeches := [paragraph for paragraph in paragraphs if isinstance(paragraph, Speech)]:
+    if speeches := [paragraph for paragraph in paragraphs if isinstance(paragraph, SpokenLine)]:
         turns = groupby(speeches, key=lambda speech: speech.speaker)
         return [[(name, space.join(speech.words for speech in run)) for name, run in turns]]
     layout = _find_layout(paragraphs)
@@ -80,7 +80,8 @@ def _find_layout(paragraphs: Sequence[str]) -> re.Pattern[str] | None:
     start = max(0, (len(paragraphs) - _SAMPLE) // 2)
     sample = [paragraph for paragraph in paragraphs[start : start + _SAMPLE] if not paragraph.startswith(("[", "（"))]
     quoted = sum(paragraph.startswith(tuple("\"'“‘「『")) for paragraph in sample)
-    best, most = None, max(len(sample) * 0.3, quoted)
+    share = 0.15 if any(map(SLUG.match, sample)) else 0.3  # a screenplay is half action
+    best, most = None, max(len(sample) * share, quoted)
     for layout in _LAYOUTS:
         names = Counter(cue[1].title() for cue in map(layout.match, sample) if cue)
         if (
