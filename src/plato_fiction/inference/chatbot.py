@@ -69,6 +69,7 @@ class Chatbot:
         dtype: torch.dtype | None = None,
     ) -> Self:
         """Open a folder or Hub model: tuned, plain or an adapter. The device and dtype default to the fastest here."""
+        books = _library(books)  # First, so that a wrong path does not wait for the model.
         device = device or best_device()
         dtype = dtype or (torch.bfloat16 if has_fast_bf16(device) else torch.float32)
         model, tokenizer = load_model(name_or_path, dtype=dtype)
@@ -161,4 +162,8 @@ class Chatbot:
 
 
 def _library(books: Paths | Library | None) -> Library | None:
-    return books if books is None or isinstance(books, Library) else Library.from_books(books)
+    if books is None:
+        return None
+    library = books if isinstance(books, Library) else Library.from_books(books)
+    library.load_rerankers()
+    return library

@@ -1,6 +1,7 @@
 """Matching a question to texts: by their terms, which is quick, and by a model that reads both, which is sharp."""
 
 import re
+import threading
 import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
@@ -13,6 +14,8 @@ from .words import JAPANESE, has_japanese
 
 RERANKERS = {"en": "cross-encoder/ms-marco-MiniLM-L6-v2", "ja": "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"}
 
+#: A tokenizer may not be used by two threads at once.
+_RERANKING = threading.Lock()
 _TERM = re.compile(rf"[ァ-ヺー]{{2,}}|(?P<kanji>(?:(?![ぁ-ヿ])[{JAPANESE}])+)|[^\W_{JAPANESE}]{{2,}}|\d")
 _LATIN_TERM = re.compile(r"[^\W_]{2,}|\d")
 _STOP_WORDS = frozenset(
@@ -61,5 +64,5 @@ def _stem(word: str) -> str:
 def relevance(question: str, texts: Sequence[str], language: str) -> np.ndarray:
     """For each text, the log-odds that it answers the question."""
     pairs = [(question, text) for text in texts]
-    # Small batches of like length waste the least on padding.
-    return load_reranker(RERANKERS[language]).predict(pairs, batch_size=4, show_progress_bar=False)
+    with _RERANKING:  # Small batches of like length waste the least on padding.
+        return load_reranker(RERANKERS[language]).predict(pairs, batch_size=4, show_progress_bar=False)

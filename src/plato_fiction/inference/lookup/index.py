@@ -2,13 +2,12 @@
 
 import logging
 import shutil
-from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
 
 import bm25s
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel
@@ -21,7 +20,9 @@ from ...errors import InputError
 from ...sessions import part_of
 from ...support.files import digest, json_document, read_model, staged
 from ...text.search import terms
-from .names import find_names
+from ...text.words import count_words, join_text
+from .names import find_people
+from .passages import Passage
 
 logger = logging.getLogger(__name__)
 logging.getLogger("bm25s").setLevel(logging.NOTSET)  # It sets itself to DEBUG, which every root handler would print.
@@ -29,11 +30,13 @@ logging.getLogger("bm25s").setLevel(logging.NOTSET)  # It sets itself to DEBUG, 
 CONTENTS, _SENTENCES = "library.json", "sentences.parquet"
 #: A short sentence is joined to the next and a long one is cut, so that a few of them make a passage of even length.
 _OPTIONS = Options(min_words=8, max_words=36, max_turns=64)
+#: A passage grows by whole sentences until it has this many words.
+PASSAGE_WORDS = 42
 
 
 class _Contents(BaseModel):
     format_version: Literal[1] = 1
-    names: dict[str, int]
+    people: dict[str, int]
     #: What was wrong with the books, to be said again whenever the cache stands in for them.
     warnings: list[str]
     #: The digest of each other file.
@@ -45,8 +48,7 @@ class Index:
     #: In reading order, with the columns book, chapter, language and text.
     sentences: pa.Table
     bm25: bm25s.BM25
-    #: How often each name of a person or place occurs.
-    names: dict[str, int]
+    people: dict[str, int]
     warnings: list[str]
 
     @classmethod
@@ -67,10 +69,10 @@ class Index:
                 bar.update(max(0, min(len(conversion.reports), len(inputs)) - 1 - bar.n))
             bm25 = bm25s.BM25(b=0.3)
             bm25.index((ids, vocabulary), show_progress=False)
-            names: Counter[str] = find_names(rows["text"])
+            people = find_people(rows["text"])
             bar.update(len(inputs) - bar.n)
         warnings = [warning for report in conversion.reports.values() if (warning := report.warning())]
-        return cls(pa.table(rows), bm25, dict(names), warnings)
+        return cls(pa.table(rows), bm25, people, warnings)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -81,7 +83,7 @@ class Index:
             if name not in found or found[name] != contents.files.get(name):
                 raise InputError(f"{folder / name} is missing or damaged. Index the books again.")
         sentences = pq.read_table(folder / _SENTENCES)
-        return cls(sentences, bm25s.BM25.load(folder, allow_pickle=False), contents.names, contents.warnings)
+        return cls(sentences, bm25s.BM25.load(folder, allow_pickle=False), contents.people, contents.warnings)
 
     def save(self, folder: Path) -> None:
         """Write a new folder, or replace one that holds an index and nothing else."""
@@ -93,13 +95,23 @@ class Index:
         with staged(folder.resolve()) as scratch:
             self.bm25.save(scratch, allow_pickle=False, show_progress=False)
             pq.write_table(self.sentences, scratch / _SENTENCES, compression="zstd")
-            contents = _Contents(names=self.names, warnings=self.warnings, files=_digests(scratch))
+            contents = _Contents(people=self.people, warnings=self.warnings, files=_digests(scratch))
             (scratch / CONTENTS).write_bytes(json_document(contents.model_dump()))
             shutil.rmtree(folder.resolve(), ignore_errors=True)
 
-    def scores(self, term: str) -> np.ndarray:
-        """The term's BM25 score in each sentence."""
-        return self.bm25.get_scores([term])
+    def around(self, centre: int, is_free: Callable[[int], bool]) -> range:
+        """The passage that grows from a sentence, over those of its chapter that are free."""
+        book, chapter, text = (self.sentences[column] for column in ("book", "chapter", "text"))
+        start, stop, words = centre, centre + 1, count_words(text[centre].as_py())
+        for at in (centre + sign * distance for distance in range(1, 6) for sign in (1, -1)):
+            is_next = at in (start - 1, stop) and 0 <= at < len(text) and is_free(at)
+            if words < PASSAGE_WORDS and is_next and (book[at], chapter[at]) == (book[centre], chapter[centre]):
+                start, stop, words = min(start, at), max(stop, at + 1), words + count_words(text[at].as_py())
+        return range(start, stop)
+
+    def passage(self, span: range) -> Passage:
+        rows = self.sentences.slice(span.start, len(span)).to_pylist()
+        return Passage(rows[0]["book"], rows[0]["chapter"], join_text(row["text"] for row in rows))
 
 
 def _digests(folder: Path) -> dict[str, str]:

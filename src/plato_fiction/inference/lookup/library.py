@@ -2,30 +2,34 @@
 
 import json
 import logging
+import operator
 import os
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Self
 
-import numpy as np
 import xxhash
 from huggingface_hub import constants
 
 from ...data.files.finding import Paths, find_inputs
 from ...errors import InputError, check_count
-from ...sessions import USER, Message
-from ...text.search import relevance, terms
-from ...text.words import count_words, has_japanese, join_text
+from ...sessions import SYSTEM, USER, Message
+from ...text.embeddings import load_reranker
+from ...text.search import RERANKERS, relevance
+from ...text.words import has_japanese
 from .index import CONTENTS, Index
 from .passages import Passage
+from .queries import LONGEST, Query, Question
+from .shortlist import shortlist
 
 logger = logging.getLogger(__name__)
 
-SHORTLIST, PASSAGE_WORDS = 14, 50
-_NEARNESS = [1, 0.8, 0.5, 0.4, 0.3, 0.3, 0.2, 0.2]
+#: How many passages a model is given, and how many the reranker reads. The one for Japanese is twice as deep.
+GIVEN, SHORTLIST = 3, {"en": 12, "ja": 7}
+#: How many follow-ups in a row may lean on one question.
+FOLLOW_UPS = 4
 
 
 class Library:
@@ -33,7 +37,7 @@ class Library:
 
     def __init__(self, index: Index) -> None:
         self._index = index
-        self._lock = threading.Lock()
+        # A reply, its sources and a follow-up all ask for the same ranking.
         self._ranked = lru_cache(maxsize=256)(self._rank)
 
     @classmethod
@@ -69,56 +73,46 @@ class Library:
         """The whole text in reading order."""
         start = 0
         while start < len(self._index.sentences):
-            span = self._span(start, start)
-            yield self._passage(span)
+            span = self._index.around(start, partial(operator.le, start))
+            yield self._index.passage(span)
             start = span.stop
 
-    def search(self, question: str, count: int = 3) -> list[Passage]:
-        """The passages likeliest to answer a question, best first."""
+    def search(self, question: str, count: int = GIVEN) -> list[Passage]:
+        """The passages likeliest to answer a question, best first, however poor they are."""
         check_count("count", count)
-        return [passage for _, passage in self._ranked(question[-300:], max(count, SHORTLIST))[:count]]
+        return [passage for _, passage in self._ranked(Query(question[-LONGEST:]), max(count, GIVEN))[:count]]
 
     def look_up(self, messages: Sequence[Message], persona: str = "") -> list[Passage]:
-        """The passages for the last message of a conversation, or none if it is not about the books."""
-        if not messages or messages[-1]["role"] != USER:
-            return []
-        ranked = self._ranked(messages[-1]["content"][-300:], SHORTLIST)
-        return [passage for _, passage in ranked[:3]] if ranked and ranked[0][0] > 0 else []
+        """The passages for the last message of a conversation, or none if it is not about the books.
 
-    def _rank(self, question: str, count: int) -> list[tuple[float, Passage]]:
-        total = np.zeros(size := len(self._index.sentences), np.float32)
-        for term in dict.fromkeys(terms(question)):
-            scores = self._index.scores(term)
-            places = np.flatnonzero(scores)
-            near = np.zeros_like(total)
-            for distance, weight in enumerate(_NEARNESS):
-                for at in (places - distance, places + distance):
-                    np.maximum.at(near, at.clip(0, size - 1), weight * scores[places])
-            total += near
-        spans: list[range] = []
-        while len(spans) < count and total[best := int(total.argmax())] > 0:
-            spans.append(span := self._span(best, 0))
-            total[span.start : span.stop] = 0
-        passages = [self._passage(span) for span in spans]
-        if not passages:
+        `persona` is the system prompt, from which we learn who "you" is.
+        """
+        turns = [message for message in messages if message["role"] != SYSTEM][-2 * FOLLOW_UPS - 1 :]
+        query = self._query(turns, persona) if turns and turns[-1]["role"] == USER else None
+        return [passage for _, passage in self._ranked(query, GIVEN)[:GIVEN]] if query else []
+
+    def load_rerankers(self) -> None:
+        """Do now what would hold up the first search, or make it fail."""
+        for language in self._index.sentences["language"].unique().to_pylist():
+            load_reranker(RERANKERS[language])
+
+    def _query(self, turns: Sequence[Message], persona: str) -> Query | None:
+        question = Question(turns[-1]["content"], persona, self._index.people)
+        before = max((at for at, turn in enumerate(turns[:-1]) if turn["role"] == USER), default=None)
+        if before is not None and question.leans_back() and (earlier := self._query(turns[: before + 1], persona)):
+            return question.after(earlier, turns[-2]["content"])
+        query, bar = Query(question.text), question.bar()
+        return query if bar is not None and any(odds >= bar for odds, _ in self._ranked(query, GIVEN)) else None
+
+    def _rank(self, query: Query, count: int) -> list[tuple[float, Passage]]:
+        """At least `count` passages if there are so many, each with the log-odds that it answers."""
+        size = SHORTLIST["ja" if has_japanese(query.text) else "en"]
+        if not (spans := shortlist(self._index, query.weights(), max(count, size))):
             return []
-        with self._lock:
-            odds = relevance(question, [passage.text for passage in passages], "ja" if has_japanese(question) else "en")
+        passages = [self._index.passage(span) for span in spans]
+        language = self._index.sentences["language"][spans[0].start].as_py()
+        odds = relevance(query.text, [passage.text for passage in passages], language)
         return sorted(zip(odds.tolist(), passages, strict=True), key=lambda pair: -pair[0])
-
-    def _span(self, centre: int, first: int) -> range:
-        table = self._index.sentences
-        part = table["book"][centre], table["chapter"][centre]
-        start, stop, words = centre, centre + 1, count_words(table["text"][centre].as_py())
-        for at in (centre + 1, centre - 1, centre + 2, centre - 2, centre + 3):
-            inside = first <= at < len(table) and (table["book"][at], table["chapter"][at]) == part
-            if inside and words < PASSAGE_WORDS - 10:
-                start, stop, words = min(start, at), max(stop, at + 1), words + count_words(table["text"][at].as_py())
-        return range(start, stop)
-
-    def _passage(self, span: range) -> Passage:
-        rows = self._index.sentences.slice(span.start, len(span)).to_pylist()
-        return Passage(rows[0]["book"], rows[0]["chapter"], join_text(row["text"] for row in rows))
 
 
 @cache
