@@ -113,6 +113,32 @@ def test_a_long_reply_may_repeat_one_phrase_and_pick_up_the_question():
     assert candidate.flaw is None
 
 
+@pytest.mark.parametrize(
+    ("persona", "asked", "own", "stock"),
+    [
+        ("You are Sherlock Holmes of London.", "Who are you?", "I am Sherlock Holmes of London.", "I am an AI."),
+        ("あなたは水先人の源蔵です。", "あなたは誰ですか。", "わしは水先人の源蔵です。", "私はAIです。"),
+    ],
+)
+def test_a_character_says_who_they_are_but_may_own_to_being_an_ai(monkeypatch, persona, asked, own, stock):
+    bot = Chatbot(*tiny.model(template=tiny.CHATML.replace("Be kind.", persona)))
+
+    def flaw(message, reply):
+        monkeypatch.setattr(chatbot, "decode", lambda *_: reply)
+        return bot.candidates([message], max_new_tokens=1)[0][0].flaw
+
+    assert [flaw(asked, own), flaw(asked, stock), flaw("Are you an AI?", stock)] == [None, "disclaimer", None]
+
+
+def test_an_answer_from_passages_may_be_a_name_or_restate_the_question():
+    asked = "What is the name of the pilot's boat?"
+    ramble = "Boats have had many fine names down the years, and each one of them tells a story of its own."
+    texts = [asked, "The name of the pilot's boat is Tern.", "Tern.", ramble]
+    drawn = [Candidate(text, -place, True) for place, text in enumerate(texts)]
+    assert rank(drawn, [asked])[0].text == ramble
+    assert [candidate.text for candidate in rank(drawn, [asked], looked_up=True)] == [*texts[1:], asked]
+
+
 def test_quoting_the_built_in_system_prompt_is_a_flaw_but_quoting_a_given_one_is_not(monkeypatch):
     bot = Chatbot(*tiny.model(template=tiny.CHATML.replace("Be kind.", "You are an AI made by Acme.")))
     monkeypatch.setattr(chatbot, "decode", lambda *_: "I was made by Acme, so no.")

@@ -7,6 +7,7 @@ from typing import Any
 import gradio as gr
 
 from ..inference.chatbot import Chatbot
+from ..inference.lookup import Passage
 from ..inference.ranking import Candidate
 from ..sessions import ASSISTANT, USER, Message
 
@@ -31,17 +32,18 @@ def chat_page(
             return
         said: Message = {"role": USER, "name": speaker.strip(), "content": text}
         chats = [[*chat, said] for chat in chats]
-        tables = [""] * len(bots)
+        tables, sources = [""] * len(bots), [""] * len(bots)
         settings = options | {"system": system, "seed": seed, "max_new_tokens": int(max_new_tokens)}
-        yield [chats, *map(_bubbles, chats), *tables, ""]
+        yield [chats, *map(_bubbles, chats), *tables, *sources, ""]
         for side, bot in enumerate(bots.values()):
             asked = chats[side]
+            sources[side] = _sources(bot.sources(asked, system=system))
             for reply, ranked in _replies(bot, asked, int(candidates), settings):
                 chats[side], tables[side] = [*asked, {"role": ASSISTANT, "content": reply}], _table(ranked)
-                yield [chats, *map(_bubbles, chats), *tables, gr.skip()]
+                yield [chats, *map(_bubbles, chats), *tables, *sources, gr.skip()]
 
     def clear() -> list[Any]:
-        return [[[] for _ in bots], *[[]] * len(bots), *[""] * len(bots), ""]
+        return [[[] for _ in bots], *[[]] * len(bots), *[""] * 2 * len(bots), ""]
 
     with gr.Blocks(title="plato-fiction chat", analytics_enabled=False) as page:
         chats = gr.State([[] for _ in bots])
@@ -58,6 +60,8 @@ def chat_page(
                 "", label="Message", show_label=False, placeholder="Say something", autofocus=True, scale=6
             )
             send, reset = gr.Button("Send", variant="primary"), gr.Button("Start again")
+        with gr.Accordion("Sources", visible=any(bot.library for bot in bots.values())), gr.Row():
+            cited = [gr.HTML(elem_classes="sources") for _ in bots]
         with gr.Accordion("Settings", open=False), gr.Row():
             controls = [
                 gr.Textbox("", label="Your name", info="Change it to speak as someone else."),
@@ -67,7 +71,7 @@ def chat_page(
             ]
         with gr.Accordion("Ranked candidates"), gr.Row():
             rankings = [gr.HTML(elem_classes="ranked") for _ in bots]
-        shown = [chats, *windows, *rankings, text]
+        shown = [chats, *windows, *rankings, *cited, text]
         private = {"api_visibility": "private", "show_progress": "minimal"}
         asking = gr.on([text.submit, send.click], answer, [text, *controls, chats], shown, **private)
         gr.on([reset.click, *(window.clear for window in windows)], clear, None, shown, cancels=[asking], **private)
@@ -117,6 +121,10 @@ def _table(ranked: list[Candidate]) -> str:
         for place, candidate in enumerate(ranked, 1)
     )
     return rows and f"<table><tr><th>Rank</th><th>Reply</th><th>Score</th><th>Flaw</th></tr>{rows}</table>"
+
+
+def _sources(passages: list[Passage]) -> str:
+    return "".join(f"<p><b>{_plain(passage.place)}</b><br>{_plain(passage.text)}</p>" for passage in passages)
 
 
 def _plain(text: str) -> str:

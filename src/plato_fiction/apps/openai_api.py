@@ -2,6 +2,7 @@
 
 import time
 import uuid
+from dataclasses import asdict
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
@@ -77,7 +78,11 @@ class Completion:
 
     def whole(self, text: str, reason: str | None, raw: RawReply) -> dict[str, Any]:
         choice = {"index": 0, "message": {"role": ASSISTANT, "content": text}, "finish_reason": reason}
-        return self.usage(raw) | {"object": "chat.completion", "choices": [choice]}
+        return self.usage(raw) | {"object": "chat.completion", "choices": [choice]} | self.sources(raw)
+
+    def sources(self, raw: RawReply) -> dict[str, Any]:
+        """A field of our own, for a reply that was written from passages."""
+        return {"sources": [asdict(passage) for passage in raw.sources]} if raw.sources else {}
 
     def chunk(self, reason: str | None = None, **delta: str) -> dict[str, Any]:
         choice = {"index": 0, "delta": delta, "finish_reason": reason}

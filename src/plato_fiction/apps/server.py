@@ -100,7 +100,7 @@ async def _events(states: AsyncIterator[RawReply], asked: ChatRequest, completio
     async for raw in states:
         text, reason = asked.read(raw)
         if text[sent:] or reason:
-            yield event(completion.chunk(reason, content=text[sent:]))
+            yield event(completion.chunk(reason, content=text[sent:]) | (completion.sources(raw) if reason else {}))
             sent = max(sent, len(text))
         if reason and asked.stream_options and asked.stream_options.include_usage:
             yield event(completion.usage(raw))

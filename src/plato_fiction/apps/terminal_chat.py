@@ -8,6 +8,7 @@ from typing import Any
 from rich.console import Console
 
 from ..inference.chatbot import Chatbot
+from ..inference.lookup import Passage
 from ..sessions import ASSISTANT, USER, Message
 
 HELP = "/as NAME speaks as someone else, /reset starts again, and /quit or Ctrl-D leaves."
@@ -39,9 +40,12 @@ def chat(bot: Chatbot, *, candidates: int, **options: Any) -> None:
             notes.print(HELP)
         elif line:
             asked: list[Message] = [*messages, {"role": USER, "name": speaker, "content": line}]
+            sources = []
             with suppress(KeyboardInterrupt):  # Ctrl-C takes back the message.
                 messages = [*asked, {"role": ASSISTANT, "content": _answer(bot, asked, candidates, options, notes)}]
+                sources = bot.sources(asked, system=options.get("system"))
             print(flush=True)
+            _show(sources, notes)
 
 
 def _answer(bot: Chatbot, messages: list[Message], candidates: int, options: dict[str, Any], notes: Console) -> str:
@@ -55,3 +59,8 @@ def _answer(bot: Chatbot, messages: list[Message], candidates: int, options: dic
         reply += piece
         print(_CONTROL.sub("", piece), end="", flush=True)
     return reply
+
+
+def _show(sources: list[Passage], notes: Console) -> None:
+    for number, passage in enumerate(sources, 1):
+        notes.print(_CONTROL.sub("", f"[{number}] {passage.place}: {passage.text}"), emoji=False)

@@ -8,11 +8,15 @@ from ..errors import InputError, check_extra
 from .app import app
 
 Host = Annotated[str, Option(help="The address to listen on. The default is open to this machine only.")]
+Books = Annotated[
+    list[str] | None, Option(metavar="PATH", help="Books to look things up in, or a saved index. May be repeated.")
+]
 
 
 @app.command()
 def chat(
     models: Annotated[list[str], Argument(help="A model folder or Hub name. With --web, a second is set beside it.")],
+    books: Books = None,
     web: Annotated[bool, Option("--web", help="Chat on a web page, which also shows the ranked candidates.")] = False,
     candidates: Annotated[int, Option(help="Each reply is the best of this many. With 1, it is streamed.")] = 20,
     max_new_tokens: Annotated[
@@ -29,18 +33,19 @@ def chat(
 ) -> None:
     """Chat with a model, in the terminal or on a web page."""
     if len(models) > 1 + web:
-        raise InputError("Give one model, or two with --web.")
+        raise InputError("Give one model, or two with --web." + " Each book needs its own --books." * bool(books))
     if web:
         check_extra("web", "gradio")
     from ..apps import terminal_chat
-    from ..inference import Chatbot
+    from ..inference import Chatbot, Library
     from ..inference.sampling import Sampling
 
     if max_new_tokens is None:  # Nobody waits for the end of a streamed reply, so it can have more room.
         max_new_tokens = 1024 if candidates == 1 else 256
     options: dict[str, Any] = {"candidates": candidates, "max_new_tokens": max_new_tokens, "seed": seed}
     options = vars(Sampling(top_k=top_k, temperature=temperature, **options)) | {"system": system}
-    bots = {name: Chatbot.from_pretrained(name) for name in models}
+    library = Library.from_books(books) if books else None
+    bots = {name: Chatbot.from_pretrained(name, books=library) for name in models}
     if web:
         from ..apps.chat_page import chat_page, launch
 
@@ -52,6 +57,7 @@ def chat(
 @app.command()
 def serve(
     model: Annotated[str, Argument(help="A model folder or Hub name. Requests give the same as their model.")],
+    books: Books = None,
     host: Host = "127.0.0.1",
     port: Annotated[int, Option(min=1, max=65535, help="The port to listen on.")] = 8000,
 ) -> None:
@@ -62,4 +68,4 @@ def serve(
     from ..apps.server import chat_server
     from ..inference import Chatbot
 
-    uvicorn.run(chat_server(Chatbot.from_pretrained(model), model), host=host, port=port)
+    uvicorn.run(chat_server(Chatbot.from_pretrained(model, books=books or None), model), host=host, port=port)

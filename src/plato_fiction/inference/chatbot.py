@@ -12,13 +12,13 @@ from transformers import PreTrainedTokenizerBase
 from ..data.files.finding import Paths
 from ..errors import InputError
 from ..model import ChatEncoder, PlatoKConfig, PlatoKForCausalLM, load_model
-from ..sessions import SYSTEM
 from ..support.hardware import best_device, has_fast_bf16
+from ..text.words import count_words
 from .batching import batches
 from .decoder import Decoder
 from .disclaimers import describes_assistant
 from .lookup import Library, Passage
-from .prompts import Conversation, Prompt, checked, fitting, make_prompt
+from .prompts import Conversation, Prompt, checked, fitting, make_prompt, system_prompt
 from .ranking import Candidate, rank
 from .sampling import Draft, Sampling, draw
 from .text import decode, whole_sentences
@@ -85,8 +85,7 @@ class Chatbot:
         if self.library is None:
             return []
         messages = checked(messages, system)
-        persona = "\n".join(message["content"] for message in messages if message["role"] == SYSTEM)
-        return fitting(self.encoder, self.library.look_up(messages, persona or self._built_in_prompt))
+        return fitting(self.encoder, self.library.look_up(messages, system_prompt(messages) or self._built_in_prompt))
 
     def candidates(
         self,
@@ -157,8 +156,11 @@ class Chatbot:
             for draft in drafts
         ]
         # A persona is there to be quoted. A maker's stock prompt only gives "As a helpful AI assistant, ...".
-        is_stock = not prompt.has_system and describes_assistant(self._built_in_prompt)
-        return rank(drawn, prompt.turns, self._built_in_prompt if is_stock else "")
+        system = prompt.system or self._built_in_prompt
+        # With special tokens gone, a model that has no prompt is left with at most a word of its markup.
+        in_character = count_words(system) > 1 and not describes_assistant(system)
+        boilerplate = "" if in_character or prompt.system else system
+        return rank(drawn, prompt.turns, boilerplate, in_character=in_character, looked_up=bool(prompt.sources))
 
 
 def _library(books: Paths | Library | None) -> Library | None:

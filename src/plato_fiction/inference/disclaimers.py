@@ -20,10 +20,11 @@ _DISCLAIMERS = [
 _DISCLAIMER = re.compile("|".join(_DISCLAIMERS), re.IGNORECASE)
 _ASSISTANT = re.compile(rf"\b{_AI}|\bhelpful\b[^.]{{0,40}}\bassistant\b|{_AI_JA}|アシスタント", re.IGNORECASE)
 _NATURE = re.compile(
-    rf"\b(?:are|aren't) you (?:[\w-]+ ){{0,3}}(?:{_AI}|(?:(?:ro)?bot|machine|human|real)\b)|\b(?:who|what) are you\W*$"
-    rf"|(?:{_AI_JA}|ロボット|人間)(?:ですか|なの|[？?])|(?:あなた|君)は(?:誰|だれ|何者)",
+    rf"\b(?:are|aren't) you (?:[\w-]+ ){{0,3}}(?:{_AI}|(?:(?:ro)?bot|machine|human|real)\b)"
+    rf"|(?:{_AI_JA}|ロボット|人間)(?:ですか|なの|[？?])",
     re.IGNORECASE,
 )
+_IDENTITY = re.compile(r"\b(?:who|what) are you\W*$|(?:あなた|君)は(?:誰|だれ|何者)", re.IGNORECASE)
 
 
 def is_disclaimer(reply: str) -> bool:
@@ -44,6 +45,9 @@ def describes_assistant(prompt: str) -> bool:
     return bool(_ASSISTANT.search(prompt))
 
 
-def asks_if_ai(message: str) -> bool:
-    """Whether a message asks who or what is answering, so that a disclaimer is the honest reply."""
-    return bool(_NATURE.search(message.replace("’", "'")))
+def asks_if_ai(message: str, in_character: bool = False) -> bool:
+    """Whether a message asks who or what is answering, so that a disclaimer is the honest reply.
+
+    A character who is asked "Who are you?" should give their name. "Are you an AI?" is asked in earnest all the same.
+    """
+    return bool(_NATURE.search(message.replace("’", "'")) or (not in_character and _IDENTITY.search(message)))

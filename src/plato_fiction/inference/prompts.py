@@ -20,7 +20,8 @@ class Prompt:
     tokens: list[int]
     #: The text of the newest turns: those in `tokens`, and perhaps a few more.
     turns: list[str]
-    has_system: bool
+    #: The conversation's own system prompt, if it has one.
+    system: str
     sources: Sequence[Passage]
     #: The end of `tokens` that is the beginning of the reply.
     begun: list[int]
@@ -43,7 +44,11 @@ def make_prompt(
     [begun] = encoder.encode_texts([begin]) if begin else [[]]
     asked: list[Message] = [{**turn, "content": with_passages(turn["content"], sources)} for turn in turns[-1:]]
     tokens = encoder.encode_prompt(opening + turns[:-1] + asked, max_length=limit - room - len(begun))
-    return Prompt(tokens + begun, [turn["content"] for turn in turns], bool(opening), sources, begun)
+    return Prompt(tokens + begun, [turn["content"] for turn in turns], system_prompt(opening), sources, begun)
+
+
+def system_prompt(messages: list[Message]) -> str:
+    return "\n".join(message["content"] for message in messages if message["role"] == SYSTEM)
 
 
 def fitting(encoder: ChatEncoder, passages: list[Passage]) -> list[Passage]:

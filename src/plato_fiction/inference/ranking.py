@@ -33,27 +33,43 @@ class Candidate:
     flaw: str | None = None
 
 
-def rank(drawn: Sequence[Candidate], turns: Sequence[str], boilerplate: str = "") -> list[Candidate]:
-    """Cut and sort the replies to `turns`, best first. `boilerplate` is text that a reply should not quote at all."""
+def rank(
+    drawn: Sequence[Candidate],
+    turns: Sequence[str],
+    boilerplate: str = "",
+    *,
+    in_character: bool = False,
+    looked_up: bool = False,
+) -> list[Candidate]:
+    """Cut and sort the replies to `turns`, best first.
+
+    Args:
+        boilerplate: Text that a reply should not quote at all.
+        in_character: Whether the model has a persona.
+        looked_up: Whether they answer from passages. A right answer is then often a name, or the question restated.
+    """
     said = {trigram for turn in turns for trigram in _trigrams(_words(turn))}
+    asked = set(_words(turns[-1])) if looked_up else set()
     stock = set(_trigrams(_words(boilerplate)))
     wholes = [candidate.text if candidate.finished else whole_sentences(candidate.text) for candidate in drawn]
     usual = median(len(_words(whole or candidate.text)) for candidate, whole in zip(drawn, wholes, strict=True))
     disclaimers = sum(is_disclaimer(candidate.text) for candidate in drawn)
-    may_disclaim = FIRM_REFUSAL * len(drawn) <= disclaimers < len(drawn) or any(map(asks_if_ai, turns[-1:]))
+    is_asked = any(asks_if_ai(turn, in_character) for turn in turns[-1:])
+    may_disclaim = is_asked or FIRM_REFUSAL * len(drawn) <= disclaimers < len(drawn)
 
     ranked = []
     for candidate, whole in zip(drawn, wholes, strict=True):
         text = whole or candidate.text
         trigrams = _trigrams(words := _words(text))
+        copies = sum(trigram in said for trigram in trigrams) > MAX_COPIED * len(trigrams)
         flaws = {  # The worst comes first.
             "empty": not text,
             "repetitive": len(trigrams) - len(set(trigrams)) > MAX_REPEATED * len(trigrams)
-            or sum(trigram in said for trigram in trigrams) > MAX_COPIED * len(trigrams),
+            or (asked.issuperset(words) if looked_up else copies),
             # The part cut off counts: what leads up to a disclaimer is seldom an answer.
             "disclaimer": not may_disclaim and (is_disclaimer(candidate.text) or not stock.isdisjoint(trigrams)),
             "unfinished": not whole,
-            "short": len(words) < MIN_LENGTH * usual,
+            "short": not looked_up and len(words) < MIN_LENGTH * usual,
         }
         worst = next((flaw for flaw, present in flaws.items() if present), None)
         ranked.append(((*flaws.values(), -candidate.score), replace(candidate, text=text, flaw=worst)))
