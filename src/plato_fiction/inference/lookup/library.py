@@ -27,7 +27,7 @@ from .shortlist import shortlist
 logger = logging.getLogger(__name__)
 
 #: How many passages a model is given, and how many the reranker reads. The one for Japanese is twice as deep.
-GIVEN, SHORTLIST = 3, {"en": 12, "ja": 7}
+GIVEN, SHORTLIST = 3, {"en": 12, "ja": 6}
 #: How many follow-ups in a row may lean on one question.
 FOLLOW_UPS = 4
 
