@@ -8,12 +8,16 @@ import pytest
 import sentencepiece
 import tiny
 import torch
+from model.families import FAMILIES, tokenizer_of
 from runtimes import exported, llama_server, needs, ollama, post, save_causal
 from transformers import LlamaTokenizer
 
 from plato_fiction import InputError, load_model
 from plato_fiction.hub import export
-from plato_fiction.model import ChatEncoder
+from plato_fiction.hub.exporting.ollama import pointed_at
+from plato_fiction.hub.exporting.stock import save_stock
+from plato_fiction.model import ChatEncoder, convert
+from plato_fiction.model.conversion import set_persona
 
 
 def chat(*texts, system=None):
@@ -37,6 +41,11 @@ UNUSUAL = [
 def prompt_ids(server, messages):
     prompt = post(server, "/apply-template", messages=messages)["prompt"]
     return post(server, "/tokenize", content=prompt, add_special=True)["tokens"]
+
+
+def ollama_prompt(client, name, messages):
+    asked = {"model": name, "messages": messages, "stream": False, "options": {"num_thread": 1}}
+    return post(client, "/api/chat", **asked, _debug_render_only=True)["_debug_info"]["rendered_template"]
 
 
 @pytest.fixture(scope="module")
@@ -78,13 +87,54 @@ def test_ollama_renders_the_same_prompts_and_takes_no_orders_from_the_persona(ma
     with ollama(tmp_path, sea=result.modelfile) as client:
         for messages in ORDINARY:
             ids, asked = encoder.encode_prompt(messages), {"model": "sea", "messages": messages, "stream": False}
-            shown = post(client, "/api/chat", **asked, _debug_render_only=True, options={"num_thread": 1})
-            assert shown["_debug_info"]["rendered_template"] == encoder.tokenizer.decode(ids)
+            assert ollama_prompt(client, "sea", messages) == encoder.tokenizer.decode(ids)
             answer = post(client, "/api/chat", **asked, options={"num_predict": 1, "num_thread": 1})
             assert answer["prompt_eval_count"] == len(ids)
         parameters = [line.split() for line in post(client, "/api/show", model="sea")["parameters"].splitlines()]
     assert ["top_k", "10"] in parameters
     assert ["stop", '"<|im_end|>"'] in parameters
+
+
+@pytest.fixture(scope="module")
+def layouts(made, tmp_path_factory):
+    """Exports with a date, an empty thought, or a system prompt inside the first or last turn, by name."""
+    found = {}
+    for family in ("llama-3.2", "qwen3", "gemma-3", "mistral-0.3", "glm-4"):
+        for persona in ("", "海の ship"):
+            tokenizer, folder = tokenizer_of(FAMILIES[family]), tmp_path_factory.mktemp(family)
+            model = convert(tiny.backbone(len(tokenizer)), tokenizer, context="causal")
+            if persona:
+                set_persona(model, tokenizer, persona)
+            save_stock(model, tokenizer, folder, [])
+            found[family + "-persona" * bool(persona)] = folder, tokenizer
+    return found
+
+
+def rendered(tokenizer, messages):
+    return tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
+
+
+GREETED = [{"role": "assistant", "content": "hello"}, {"role": "user", "content": "hi"}]
+
+
+@needs("llama-server")
+def test_llama_cpp_renders_other_layouts(made, layouts):
+    for name, (folder, tokenizer) in layouts.items():
+        with llama_server(made[2].path, "--chat-template-file", folder / "chat_template.jinja") as server:
+            for messages in [*ORDINARY, GREETED]:
+                prompt = post(server, "/apply-template", messages=messages)["prompt"]
+                assert prompt == rendered(tokenizer, messages), name
+
+
+@needs("ollama")
+def test_ollama_renders_other_layouts(made, layouts, tmp_path):
+    shutil.copy(made[2].path, tmp_path / "any.gguf")
+    for name, (folder, _) in layouts.items():
+        (tmp_path / name).write_bytes(pointed_at("any.gguf", folder / "Modelfile"))
+    with ollama(tmp_path / "home", **{name: tmp_path / name for name in layouts}) as client:
+        for name, (_, tokenizer) in layouts.items():
+            for messages in [*ORDINARY, GREETED]:
+                assert ollama_prompt(client, name, messages) == rendered(tokenizer, messages), name
 
 
 @pytest.fixture

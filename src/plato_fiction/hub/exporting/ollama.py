@@ -14,37 +14,63 @@ if TYPE_CHECKING:
 
 #: How `Chatbot` draws a token. Ollama's own defaults add a penalty on repeats, which changes even greedy replies.
 SAMPLING = {"temperature": 1.0, "top_k": 10, "top_p": 1.0, "min_p": 0.0, "repeat_penalty": 1.0}
+_START = """\
+{{- $start := %(opening)s }}{{ $host := -1 }}{{ $note := "" }}
+{{- if .System }}{{ $start = print %(before_system)s .System %(after_system)s }}{{ end }}
+"""
+# For a model with no system turn: the user's turn number `$host` takes in the system prompt.
+_HOSTING = """\
+{{- $may := true }}
+{{- range $i, $_ := .Messages }}{{ if ne .Role "system" }}
+{{- if and $may (ne .Role "assistant") }}{{ $host = $i }}{{ end }}{{ $may = %(later_may_host)s }}
+{{- end }}{{ end }}
+{{- if and (ge $host 0) (or .System %(has_persona)s) }}
+{{- $start = %(bare)s }}{{ $note = %(persona)s }}
+{{- if .System }}{{ $note = print %(before_note)s .System %(after_note)s }}{{ end }}
+{{- end }}
+"""
 # A last turn by the assistant is one to go on with, so it is left open.
-_TEMPLATE = """\
-{{- if .System }}{{ %(before_system)s }}{{ .System }}{{ %(after_system)s }}
-{{- else }}{{ %(opening)s }}
+_TURNS = """\
+{{- $start }}{{ $open := false }}
+{{- range $i, $_ := .Messages }}{{ if ne .Role "system" }}
+{{- if $open }}{{ %(reply_footer)s }}{{ end }}{{ $open = eq .Role "assistant" }}
+{{- if $open }}{{ %(assistant)s }}{{ if eq (len (slice $.Messages $i)) 1 }}{{ %(reply_prefix)s }}{{ end }}{{ .Content }}
+{{- else }}{{ %(user)s }}{{ if eq $i $host }}{{ $note }}{{ end }}{{ .Content }}{{ %(footer)s }}
 {{- end }}
-{{- $open := false }}
-{{- range .Messages }}
-{{- if ne .Role "system" }}
-{{- if $open }}{{ %(reply_footer)s }}{{ end }}
-{{- $open = eq .Role "assistant" }}
-{{- if $open }}{{ %(assistant)s }}{{ .Content }}
-{{- else }}{{ %(user)s }}{{ .Content }}{{ %(footer)s }}
-{{- end }}
-{{- end }}
-{{- end }}
+{{- end }}{{ end }}
 {{- if not $open }}{{ %(prompt)s }}{{ end }}"""
 
 
 def modelfile(turn_format: "TurnFormat", stops: Sequence[str], *, added_first: str) -> bytes:
     """The Modelfile of the folder that it is in. `added_first` is the token that the tokenizer begins any text with."""
-    from ...model.turn_format import dated
-
-    assistant, user = turn_format.headers[:2]
-    texts = {name: getattr(turn_format, name) for name in ("after_system", "reply_footer", "footer")}
-    texts |= {name: getattr(turn_format, name).removeprefix(added_first) for name in ("opening", "before_system")}
-    texts |= {"assistant": assistant, "user": user, "prompt": assistant.rstrip(" ")}
-    template = _TEMPLATE % {name: go_string(dated(text, datetime.now())) for name, text in texts.items()}
+    template, user = _template(turn_format, added_first), turn_format.headers[1]
     stops = [stop for stop in dict.fromkeys([*stops, user.strip()]) if _can_be_quoted(stop)]
     lines = [f'TEMPLATE """{template}"""', *(f'PARAMETER stop "{stop}"' for stop in stops)]
     lines += [f"PARAMETER {name} {value}" for name, value in SAMPLING.items()]
     return _sealed(b"FROM .\n" + "".join(f"{line}\n" for line in lines).encode())
+
+
+def _template(turns: "TurnFormat", added_first: str) -> str:
+    from ...model.turn_format import dated
+
+    assistant, user = turns.headers[:2]
+    opening, before = (text.removeprefix(added_first) for text in (turns.opening, turns.before_system))
+    bare, _, before_note = before.partition(user)
+    texts = {name: getattr(turns, name) for name in ("after_system", "reply_footer", "footer", "reply_prefix")} | {
+        "opening": opening,
+        "before_system": before,
+        "assistant": assistant,
+        "user": user,
+        "prompt": (assistant + turns.reply_prefix).rstrip(" "),
+        "bare": bare,
+        "persona": opening.removeprefix(bare + user).removesuffix(turns.footer) + turns.system_joiner,
+        "before_note": before_note,
+        "after_note": turns.after_system.removesuffix(turns.footer) + turns.system_joiner,
+    }
+    flags = {"has_persona": opening.startswith(before), "later_may_host": turns.system_in == "last"}
+    values = {name: go_string(dated(text, datetime.now())) for name, text in texts.items()}
+    values |= {name: str(flag).lower() for name, flag in flags.items()}
+    return (_START + (_HOSTING if turns.system_in else "") + _TURNS) % values
 
 
 def go_string(text: str) -> str:
