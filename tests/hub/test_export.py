@@ -14,6 +14,7 @@ import torch
 from huggingface_hub import constants
 from hypothesis import given
 from hypothesis import strategies as st
+from model.families import FAMILIES, stock_model, tokenizer_of
 from runtimes import PERSONA, save_causal
 from transformers import AutoModelForCausalLM, AutoTokenizer
 from typer.testing import CliRunner
@@ -22,7 +23,8 @@ from plato_fiction import InputError, load_model
 from plato_fiction.cli import app
 from plato_fiction.hub import export, push
 from plato_fiction.hub.exporting import distillation, llama_cpp, ollama
-from plato_fiction.model import ChatEncoder
+from plato_fiction.hub.exporting.stock import save_stock
+from plato_fiction.model import ChatEncoder, convert
 
 CHAT = [{"role": "user", "content": "海が見える。"}, {"role": "assistant", "content": "tea?"}]
 CHAT += [{"role": "user", "content": "yes please"}]
@@ -85,6 +87,15 @@ def test_a_reader_of_the_older_settings_finds_the_same_model(kind, tmp_path):
     assert "extra_special_tokens" not in settings
     assert settings["chat_template"] == tokenizer.chat_template
     assert settings["added_tokens_decoder"][str(tokenizer.eos_token_id)]["content"] == "<|im_end|>"
+
+
+@pytest.mark.parametrize("name", ["gemma-3", "gemma-4", "granite-4-h", "qwen3.5"])
+def test_the_older_settings_do_not_mislead_this_transformers(name, tmp_path):
+    tokenizer = tokenizer_of(FAMILIES[name])
+    model = convert(stock_model(FAMILIES[name], len(tokenizer)), tokenizer, context="causal")
+    save_stock(model, tokenizer, tmp_path, [])
+    ids = torch.arange(20, 60)[None]
+    torch.testing.assert_close(AutoModelForCausalLM.from_pretrained(tmp_path)(ids).logits, model(ids).logits)
 
 
 @pytest.mark.parametrize("part", ["", "adapter"])

@@ -95,6 +95,15 @@ def test_ollama_renders_the_same_prompts_and_takes_no_orders_from_the_persona(ma
     assert ["stop", '"<|im_end|>"'] in parameters
 
 
+@needs("ollama")
+def test_ollama_imports_the_transformers_format(tmp_path):
+    result = export(save_causal(tmp_path / "run"), tmp_path / "stock", format="transformers")
+    tokenizer = load_model(tmp_path / "run")[1]
+    with ollama(tmp_path / "home", sea=result.modelfile) as client:
+        assert post(client, "/api/show", model="sea")["model_info"]["llama.rope.freq_base"] == 123
+        assert ollama_prompt(client, "sea", ORDINARY[2]) == rendered(tokenizer, ORDINARY[2])
+
+
 @pytest.fixture(scope="module")
 def layouts(made, tmp_path_factory):
     """Exports with a date, an empty thought, or a system prompt inside the first or last turn, by name."""

@@ -3,6 +3,7 @@
 The lessons are chats that the model has with itself, so no books or sessions are needed.
 """
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from importlib.resources import files
@@ -17,11 +18,11 @@ from ...model import ChatEncoder, PlatoKForCausalLM
 from ...sessions import Message
 from ...support.hardware import best_device
 
-#: A divergence below this, in nats a token, is left as it is.
-NEGLIGIBLE = 0.005
+#: A divergence below this, in nats a token, is about 1% of a reply's loss and is not worth minutes of training.
+NEGLIGIBLE = 0.02
 #: Every so many openers, one is kept for measuring.
 MEASURED_EVERY = 5
-TURNS, REPLY_TOKENS, CHATS_AT_ONCE = 3, 40, 8
+TURNS, REPLY_TOKENS, CHATS_AT_ONCE = 3, 40, 32
 #: The teacher's likeliest tokens are compared one by one, and the rest as a whole.
 TOP = 32
 RANK, LEARNING_RATE, REPLIES_A_STEP = 16, 3e-4, 2
@@ -70,7 +71,8 @@ def close_gap(
     model.to(best_device())
     openers = _openers(languages)
     measured = openers[::MEASURED_EVERY]
-    with torch.random.fork_rng():
+    with torch.random.fork_rng(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "fan_in_fan_out")  # peft corrects it for GPT-2 by itself.
         torch.manual_seed(0)
         test = _self_chat(model, tokenizer, measured)
         before = _measure(stock, test)
@@ -111,7 +113,8 @@ def _self_chat(model: PlatoKForCausalLM, tokenizer: PreTrainedTokenizerBase, ope
             drawn = model.generate(
                 **batch, **settings, max_new_tokens=reply_tokens, return_dict_in_generate=True, output_logits=True
             )
-            probabilities, tokens = torch.stack(drawn.logits, 1).softmax(-1).topk(TOP)
+            tops = [logits.softmax(-1).topk(TOP) for logits in drawn.logits]
+            probabilities, tokens = (torch.stack(each, 1) for each in zip(*tops, strict=True))
             for row, reply in enumerate(drawn.sequences[:, batch["input_ids"].shape[1] :]):
                 length = min(len(reply), int((~torch.isin(reply, stops)).cumprod(0).sum()) + 1)
                 ids = torch.cat([reply.new_tensor(prompts[row]), reply[: length - 1]])

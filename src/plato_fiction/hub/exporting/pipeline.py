@@ -100,7 +100,7 @@ def _write_stock(
     # All that can be refused without torch has been, since importing it takes seconds.
     from ...model import load_model
     from .distillation import close_gap
-    from .stock import describe, is_stock, without_additions
+    from .stock import describe, is_stock, save_weights, without_additions
 
     model, tokenizer = load_model(checkpoint.folder)
     stock, gap = without_additions(model), None
@@ -111,7 +111,7 @@ def _write_stock(
         check(area)
         languages = record.languages if (record := checkpoint.run.record()) else []
         gap = close_gap(model, stock, tokenizer, languages, train=distill, progress=progress)
-    stock.save_pretrained(area)
+    save_weights(stock, area)
     write_description()
     (area / README).write_bytes(card_of_export(checkpoint, is_exact=gap is None).encode())
     return gap

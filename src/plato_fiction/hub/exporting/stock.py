@@ -1,12 +1,14 @@
 """A model under its base's own architecture, in files that programs other than this transformers read rightly."""
 
 import re
+import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import torch
 from huggingface_hub import hf_hub_download
+from safetensors import SafetensorError
 from sentencepiece import SentencePieceProcessor
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
@@ -49,8 +51,17 @@ def save_stock(
 ) -> None:
     """Save a model that has trained none of PlatoK's additions."""
     stock = to_plain(model)
-    stock.save_pretrained(folder)
+    save_weights(stock, folder)
     describe(model, stock, tokenizer, folder, bases)
+
+
+def save_weights(stock: PreTrainedModel, folder: Path) -> None:
+    try:
+        stock.save_pretrained(folder)
+    except SafetensorError as error:  # such as a full disk
+        raise OSError(f"The weights could not be written: {error}") from error
+    for path in folder.glob("*.safetensors"):  # It writes for its owner alone, and a server may be someone else.
+        shutil.copymode(folder / CONFIG, path)
 
 
 def describe(
@@ -76,7 +87,7 @@ def describe(
         (folder / PIECES).write_bytes(pieces)
     stops = stock.generation_config.eos_token_id
     stops = tokenizer.convert_ids_to_tokens(stops if isinstance(stops, list) else [stops])
-    added = tokenizer.bos_token if tokenizer.bos_token_id in tokenizer("a")["input_ids"][:1] else ""
+    added = tokenizer.bos_token if _adds_bos(tokenizer) else ""
     modelfile = ollama.modelfile(TurnFormat(**model.config.turn_format), stops, added_first=added)
     (folder / ollama.MODELFILE).write_bytes(modelfile)
 
@@ -87,8 +98,10 @@ def _for_llama_cpp(template: str) -> str:
 
 
 def _with_older_names(config: Json) -> Json:
-    """transformers 5 gathered these under `rope_parameters`. Readers that miss them take defaults without a word."""
+    """transformers 5 renamed these settings. Readers that miss them take defaults without a word."""
     by_layer = config.get("rope_parameters") or {}
+    if "rope_type" not in by_layer and not config["model_type"].startswith("gemma3"):
+        by_layer = {}  # Of the models with a setting for each kind of layer, only this one has older names.
     rope = dict(by_layer.get("full_attention") or by_layer)
     older = {"torch_dtype": config.get("dtype")}
     older |= {name: rope.pop(name, None) for name in ("rope_theta", "partial_rotary_factor")}
@@ -96,6 +109,10 @@ def _with_older_names(config: Json) -> Json:
     older["rope_local_base_freq"] = by_layer.get("sliding_attention", {}).get("rope_theta")
     if config["model_type"] == "gpt_neox":
         older |= {"rotary_emb_base": older.pop("rope_theta"), "rotary_pct": older.pop("partial_rotary_factor")}
+    if config["model_type"] == "gpt2":
+        older["n_ctx"] = config["n_positions"]
+    if config["model_type"] == "granitemoehybrid":
+        config["layer_types"] = ["attention" if kind == "full_attention" else "mamba" for kind in config["layer_types"]]
     return {name: value for name, value in older.items() if value is not None} | config
 
 
@@ -106,7 +123,12 @@ def _for_older_readers(settings: Json, tokenizer: PreTrainedTokenizerBase) -> Js
     if settings.get("tokenizer_class") == "TokenizersBackend":
         settings["tokenizer_class"] = "PreTrainedTokenizerFast"
     added = {index: token.__getstate__() for index, token in sorted(tokenizer.added_tokens_decoder.items())}
-    return settings | {"added_tokens_decoder": added, "chat_template": tokenizer.chat_template}
+    settings |= {"added_tokens_decoder": added, "add_bos_token": _adds_bos(tokenizer)}
+    return settings | {"chat_template": tokenizer.chat_template}
+
+
+def _adds_bos(tokenizer: PreTrainedTokenizerBase) -> bool:
+    return tokenizer("a")["input_ids"][0] == tokenizer.bos_token_id
 
 
 def _pieces(tokenizer: PreTrainedTokenizerBase, bases: Sequence[str | Path | None]) -> bytes | None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 _OTHER_FORMAT = "--format transformers works for any model."
+_NO_PIECES = f"It needs the base's tokenizer.model. If there is one, copy it into the model's folder. {_OTHER_FORMAT}"
 
 
 def main(folder: Path, weights: str, name: str, out: Path) -> None:
@@ -17,7 +18,8 @@ def main(folder: Path, weights: str, name: str, out: Path) -> None:
     import torch
     from transformers import AutoTokenizer
 
-    settings = conversion.ModelBase.load_hparams(folder, False)
+    # The file has the last word, as transformers turns the older names that the converter expects into its own.
+    settings = conversion.ModelBase.load_hparams(folder, False) | json.loads((folder / "config.json").read_bytes())
     architecture = conversion.get_model_architecture(settings, conversion.ModelType.TEXT)
     try:
         stock: Any = conversion.get_model_class(architecture)
@@ -33,20 +35,27 @@ def main(folder: Path, weights: str, name: str, out: Path) -> None:
             try:
                 return super().get_vocab_base_pre(tokenizer)
             except NotImplementedError:  # It knows a tokenizer by its vocabulary, though only the splitting matters.
-                if not _splits_like_gpt2(tokenizer):
-                    sys.exit(f"llama.cpp does not have this model's tokenizer. {_OTHER_FORMAT}")
-                return "gpt-2"
+                if _splits_like_gpt2(tokenizer):
+                    return "gpt-2"
+                is_pieces = getattr(tokenizer.backend_tokenizer.model, "byte_fallback", False)
+                sys.exit(_NO_PIECES if is_pieces else f"llama.cpp does not have this tokenizer. {_OTHER_FORMAT}")
 
         def set_vocab(self) -> None:
             super().set_vocab()
             if self.gguf_writer.kv_data[0][gguf.Keys.Tokenizer.MODEL].value == "llama":
                 _finish_pieces(self.gguf_writer, folder, tokenizer)
             _mark_ends(self.gguf_writer, folder, tokenizer)
+            # New markers pad the embeddings, and llama.cpp wants a token for each row.
+            fields, keys = self.gguf_writer.kv_data[0], gguf.Keys.Tokenizer
+            for row in range(len(fields[keys.LIST].value), settings["vocab_size"]):
+                filler = {keys.LIST: f"[PAD{row}]".encode(), keys.TOKEN_TYPE: gguf.TokenType.UNUSED, keys.SCORES: -1e4}
+                for key in filler.keys() & fields.keys():
+                    fields[key].value.append(filler[key])
 
     types = {"f32": "ALL_F32", "vocabulary": "ALL_F32"}
     file_type = gguf.LlamaFileType[types.get(weights, f"MOSTLY_{weights.upper()}")]
     with torch.inference_mode():
-        model = Model(folder, file_type, out, model_name=name)
+        model = Model(folder, file_type, out, model_name=name, hparams=settings)
         model.write_vocab() if weights == "vocabulary" else model.write()
 
 
@@ -59,7 +68,7 @@ def _splits_like_gpt2(tokenizer: Any) -> bool:
 
 def _finish_pieces(writer: Any, folder: Path, tokenizer: Any) -> None:
     if not (folder / "tokenizer.model").is_file():  # The converter would give every piece the same score.
-        sys.exit("It needs the base's tokenizer.model, which was not found. Copy that into the model's folder.")
+        sys.exit(_NO_PIECES)
     # llama.cpp puts a space after every special token, or after none.
     after_special = tokenizer.tokenize(f"{tokenizer.eos_token}a")[1]
     writer.add_add_space_prefix(after_special.startswith("▁"))
