@@ -11,6 +11,7 @@ from rich.text import Text
 
 from ..errors import InputError
 from ..evaluation import METRICS, EncoderJudge, Estimate, Scorer, build_probes, collect_replies
+from ..evaluation.examination import LABELS
 from ..evaluation.judges import ENCODERS
 from ..evaluation.openers import write_openers
 from ..evaluation.results import summarize
@@ -29,7 +30,7 @@ def plain(text: str, style: str = "") -> Text:
     return Text(_CONTROL.sub(" ", text), style=style)
 
 
-def results_table(models: list[Json], metrics: Iterable[str] = METRICS) -> Table:
+def results_table(models: list[Json], metrics: Iterable[str] = METRICS, book_quiz: Json | None = None) -> Table:
     """A column for each model. A difference from the baseline is shown where its interval excludes zero."""
     table = Table(
         "", box=box.SIMPLE_HEAD, caption="95% intervals; ▲ and ▼ mark a clear difference.", caption_justify="left"
@@ -40,6 +41,8 @@ def results_table(models: list[Json], metrics: Iterable[str] = METRICS) -> Table
     for name in metrics:
         if models[0][name] is not None:
             table.add_row(METRICS[name].label, *(_cell(model, name, gap) for model in models))
+    for name, label in LABELS.items() if book_quiz else ():
+        table.add_row(label, *(f"{model[name]['value']:.0%}" for model in (book_quiz or {})["models"]))
     return table
 
 

@@ -24,6 +24,12 @@ def evaluate(
         list[str] | None, Option(help="Books, for voice and copying. Repeatable.", show_default="the recipe's")
     ] = None,
     quiz: Annotated[Path | None, Option(help="Your own quiz: a table with question and answer columns.")] = None,
+    book_quiz: Annotated[
+        str | None,
+        Option(
+            metavar="FILE|teacher", help="A quiz on the books, asked with and without lookup. `teacher` writes one."
+        ),
+    ] = None,
     base: Annotated[bool, Option(help="Add the untuned model that each was trained from.")] = True,
     judge: Annotated[str | None, Option(help="The sentence encoder that judges trigger rate and coherence.")] = None,
     sense_judge: Annotated[
@@ -54,6 +60,7 @@ def evaluate(
         contexts=contexts or (),
         fiction=fiction or (),
         quiz=quiz,
+        book_quiz=book_quiz,
         base=base,
         encoder=judge,
         sense_judge=sense_judge,
@@ -66,7 +73,7 @@ def evaluate(
         overwrite=overwrite,
         progress=lambda line: errors.print(plain(line)),
     )
-    console.print(results_table(results["models"]))
+    console.print(results_table(results["models"], book_quiz=results["book_quiz"]))
     for line in (*results["notes"], f"Report: {out / REPORT}"):
         console.print(plain(line), soft_wrap=True)
 

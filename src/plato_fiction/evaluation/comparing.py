@@ -11,6 +11,7 @@ from ..runs.ownership import OwnedFolder
 from ..support.files import Json, json_document, write_rows
 from ..synthesis.prompts import one_line_prompt
 from .books import Books
+from .examination import Examination
 from .judges import ENCODERS, EncoderJudge, Judge
 from .openers import write_openers
 from .probe_files import read_contexts, read_quiz
@@ -36,6 +37,7 @@ def evaluate_models(
     contexts: Sequence[str | Path] = (),
     fiction: Sequence[str | Path] = (),
     quiz: str | Path | None = None,
+    book_quiz: str | Path | None = None,
     base: bool = True,
     encoder: str | None = None,
     judge: Judge | None = None,
@@ -55,6 +57,7 @@ def evaluate_models(
     they were tuned from are added at the end, and differences are measured from the first of those. Before them comes
     that one under `prompt`, by default one line on the topic, which is what tuning has to beat. A `judge` takes the
     place of the sentence `encoder`. `sense_judge` names the chat model that says which replies make sense, or "none".
+    `book_quiz` is a quiz on the books, asked with and without lookup: a file, or "teacher" to have one written.
     """
     out, names = Path(out), [str(model) for model in models]
     settings = {"samples": samples, "candidates": candidates, "max_new_tokens": max_new_tokens}
@@ -77,6 +80,7 @@ def evaluate_models(
     if books is None:
         notes.append("The training books were not found, so voice and copying are not measured. Give --fiction.")
     bases = _add_bases(names, runs, notes, add=base)
+    examination = Examination.prepare(book_quiz, fiction, first) if book_quiz else None
     judge = judge or EncoderJudge(language, encoder)
     reader = open_sense_judge(sense_judge, language, [run.recipe.teacher for run in runs.values()])
     scorer = Scorer(judge=judge, topic=topic, books=books, sense_judge=reader)
@@ -88,11 +92,14 @@ def evaluate_models(
         columns.insert(len(models), (labels[untuned] + PROMPTED, untuned, prompt))
     else:
         prompt = None
-    labelled = {}
+    labelled, examined = {}, []
     for number, (label, name, told) in enumerate(columns, 1):
         say = partial(_say_drawn, progress, f"{label} ({number} of {len(columns)})", len(probes) * samples)
         say(0)
         labelled[label] = scorer.score(collect_replies(name, probes, seed=seed, system=told, progress=say, **settings))
+        if examination:
+            progress(f"{label}: the quiz on the books")
+            examined.append({"name": label} | as_json(examination.sit(name, told)))
 
     baseline = labels[untuned or names[0]]
     results = {
@@ -106,6 +113,7 @@ def evaluate_models(
         "baseline": baseline,
         "notes": notes,
         "models": summarize(labelled, baseline),
+        "book_quiz": examination and {"questions": len(examination.quiz), "models": examined},
     }
     _write(
         out, results, withhold_copies(reply_rows(labelled), [each for each in (books, *other_books) if each]), overwrite

@@ -11,6 +11,7 @@ from ..runs.layout import REPORT
 from ..runs.ownership import OwnedFolder
 from ..support.files import Json
 from .estimates import Estimate, Range
+from .examination import LABELS
 from .metrics import METRICS
 from .ratings import read_ratings, summarize_ratings
 from .sharing import public_name, public_names, public_note
@@ -26,6 +27,8 @@ def render_report(results: Json, rows: Sequence[Json], ratings: Sequence[Json] =
         results,
         judge=public_name(results["judge"]),
         sense_judge=results.get("sense_judge"),
+        book_quiz=results.get("book_quiz"),
+        book_labels=LABELS,
         notes=[public_note(note, labels) for note in results["notes"]],
         metrics=METRICS,
         labels=labels,
