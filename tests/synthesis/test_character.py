@@ -51,7 +51,7 @@ def book(tmp_path, monkeypatch):
             paragraphs += [
                 f"That night, while the town slept, Bram hid the {thing} in the {place} and told nobody of it.",
                 f'"I do not trust a calm morning, and never shall. {sentence(rng)} {sentence(rng)}" said Tilda.',
-                f'"Nonsense and biscuits, every word of it, as you will see. {sentence(rng)} {sentence(rng)}" said Bram.',
+                f'"Nonsense, every word of it, as you will see. {sentence(rng)} {sentence(rng)}" said Bram.',
             ]
     (path := tmp_path / "harbour.txt").write_text("\n\n".join(paragraphs))
     for module in (lessons, quiz):
