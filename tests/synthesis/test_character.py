@@ -81,6 +81,10 @@ def test_a_character_learns_their_name_their_own_words_and_to_answer_from_passag
 def test_a_character_never_trains_under_the_base_prompt(book, tiny_base, tmp_path, few_replays, teacher):
     settings = {"base": tiny_base, "fiction": book, "character": "TILDA", "teacher": teacher, "max_steps": 1}
     tokenizer = AutoTokenizer.from_pretrained(plato_fiction.train(out=tmp_path / "out", **settings))
+    bots = [plato_fiction.Chatbot.from_pretrained(tmp_path / "out", books=books) for books in (None, [])]
+    assert "kettle" in bots[0].sources("Where did Bram hide the kettle?")[0].text and bots[1].library is None
+    plato_fiction.train(out=tmp_path / "out", overwrite=True, keep_index=False, **settings)
+    assert not (tmp_path / "out/index").exists()
     assert "system\nYou are Tilda" in tokenizer.apply_chat_template([{"role": "user", "content": "hi"}], tokenize=False)
 
 

@@ -25,7 +25,7 @@ def collect_replies(
     if isinstance(model, str | Path):
         from ..inference import Chatbot
 
-        model = Chatbot.from_pretrained(model)
+        model = Chatbot.from_pretrained(model, books=[])
     asked = [(probe, sample) for probe in probes for sample in range(samples)]
     drawn = model.candidates(
         [probe["messages"] for probe, _ in asked],

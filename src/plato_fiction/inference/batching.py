@@ -52,7 +52,7 @@ def _cpu_bytes(model: PlatoKForCausalLM) -> int:
 def _bytes_needed(model: PlatoKForCausalLM, length: int, opening: int, steps: int, candidates: int) -> int:
     """An estimate for one conversation: its keys and values, reading its prompt, and its logits."""
     config = model.config.text_config
-    heads = config.num_attention_heads
+    heads = getattr(config, "num_attention_heads", 1)
     width = getattr(config, "head_dim", None) or config.hidden_size // heads
     per_token = 2 * config.num_hidden_layers * (getattr(config, "num_key_value_heads", None) or heads) * width
     copies = 1 if can_share_context(model, length + steps) else candidates

@@ -12,12 +12,14 @@ from transformers import PreTrainedTokenizerBase
 from ..data.files.finding import Paths
 from ..errors import InputError
 from ..model import ChatEncoder, PlatoKConfig, PlatoKForCausalLM, load_model
+from ..runs.layout import INDEX
 from ..support.hardware import best_device, has_fast_bf16
 from ..text.words import count_words
 from .batching import batches
 from .decoder import Decoder
 from .disclaimers import describes_assistant
 from .lookup import Library, Passage
+from .lookup.index import CONTENTS
 from .prompts import Conversation, Prompt, checked, fitting, make_prompt, system_prompt
 from .ranking import Candidate, rank
 from .sampling import Draft, Sampling, draw
@@ -68,7 +70,12 @@ class Chatbot:
         device: torch.device | str | None = None,
         dtype: torch.dtype | None = None,
     ) -> Self:
-        """Open a folder or Hub model: tuned, plain or an adapter. The device and dtype default to the fastest here."""
+        """Open a folder or Hub model: tuned, plain or an adapter. The device and dtype default to the fastest here.
+
+        A run that has kept an index of its books looks things up in that, unless `books` names others or is empty.
+        """
+        if books is None and (kept := Path(name_or_path, INDEX)).joinpath(CONTENTS).is_file():
+            books = kept
         books = _library(books)  # First, so that a wrong path does not wait for the model.
         device = device or best_device()
         dtype = dtype or (torch.bfloat16 if has_fast_bf16(device) else torch.float32)
@@ -164,7 +171,7 @@ class Chatbot:
 
 
 def _library(books: Paths | Library | None) -> Library | None:
-    if books is None:
+    if not books:
         return None
     library = books if isinstance(books, Library) else Library.from_books(books)
     library.load_rerankers()

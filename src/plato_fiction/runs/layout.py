@@ -11,6 +11,8 @@ MODELFILE = "Modelfile"
 HELD_OUT, EVALUATION = "heldout.jsonl", "evaluation.json"
 #: `BASE` holds the converted model that the adapter was trained on.
 ADAPTER, BASE, CHECKPOINTS = "adapter", "base", "checkpoints"
+#: The books, as `Library.save` writes them.
+INDEX = "index"
 #: What the latest run began with, finished or not.
 STARTING_RECIPE, STARTING_INPUTS = f"{CHECKPOINTS}/{RECIPE}", f"{CHECKPOINTS}/inputs.json"
 TRAINER_STATE = "trainer_state.json"
@@ -45,6 +47,8 @@ def is_result_file(name: str) -> bool:
     """Whether a finished run may have a file of this name, relative to its folder."""
     path = PurePosixPath(name)
     if str(path.parent) in (".", ADAPTER, BASE) and (is_model_file(path.name) or is_card(name)):
+        return True
+    if str(path.parent) == INDEX:
         return True
     return name in (RECIPE, RECORD, CURVE, HELD_OUT, EVALUATION) or path.match(f"{BASE}/content-*/*")
 

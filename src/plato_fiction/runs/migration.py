@@ -10,6 +10,7 @@ from ..support.files import Json, read_json
 from .layout import (
     CONFIG,
     EVALUATION_FILES,
+    INDEX,
     RECIPE,
     RECORD,
     RESULTS,
@@ -36,7 +37,7 @@ def files_of_format_1(folder: Path) -> Callable[[str], bool] | None:
             return was_evaluated
         if is_progress_file(name):
             return was_begun
-        if not is_result_file(name):
+        if not is_result_file(name) or name.startswith(f"{INDEX}/"):
             return False
         if is_card(name):
             return is_sealed(folder / name)

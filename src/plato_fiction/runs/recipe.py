@@ -105,6 +105,7 @@ class Recipe(_Targets):
     replay_weight: float = Field(0.4, ge=0, allow_inf_nan=False)
     persona: str | None = None
     character: str | None = Field(None, pattern=r"\S")
+    keep_index: bool | None = None
 
     styles: Annotated[list[Literal["narration", "speech"]], BeforeValidator(_listed), Field(min_length=1)] | None = None
     min_words: PositiveInt = 12

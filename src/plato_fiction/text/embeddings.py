@@ -31,12 +31,13 @@ def _load(make: Callable[[str], Any], name: str, kind: str) -> Any:
     import torch
 
     from ..support.hardware import has_fast_bf16
+    from ..support.hub_errors import cause_of
     from ..support.offline import cached_if_offline
 
     try:
         model = make(cached_if_offline(name))
     except OSError as error:
-        raise InputError(f"cannot load the {kind} {name}: {str(error).partition(chr(10))[0]}") from error
+        raise InputError(f"cannot load the {kind} {name}: {cause_of(error, name)}") from error
     if has_fast_bf16(model.device):
         model.to(torch.bfloat16)
     return model

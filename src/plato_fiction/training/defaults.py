@@ -76,6 +76,8 @@ def settle(recipe: Recipe, materials: Materials, device: torch.device) -> Recipe
     tokens = MAX_EPOCHS * TOKENS_A_LESSON * (recipe.lessons or 0) if recipe.is_taught else None
     recipe = recipe.filled(base=recipe.base or choose_base(materials.language(recipe), device, tokens))
 
+    recipe = recipe.filled(keep_index=True) if recipe.character and recipe.fiction else recipe
+
     model = materials.model(recipe)[0]
     # A base that cannot take the prefix mask is causal whatever was asked.
     recipe = recipe.model_copy(update={"context": model.config.context})

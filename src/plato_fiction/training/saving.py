@@ -10,10 +10,11 @@ from peft import PeftConfig
 
 from ..hub import write_card
 from ..hub.exporting.stock import save_stock
+from ..inference import Library
 from ..model import load_model
 from ..model.adapters import path_to_base
 from ..runs.folder import RunFolder
-from ..runs.layout import ADAPTER, BASE, CHECKPOINTS, CURVE, HELD_OUT, RECIPE, RECORD
+from ..runs.layout import ADAPTER, BASE, CHECKPOINTS, CURVE, HELD_OUT, INDEX, RECIPE, RECORD
 from ..runs.recipe import Recipe
 from ..runs.record import FORMAT_VERSION, Record, without_places
 from ..support.files import json_document, write_rows
@@ -35,6 +36,8 @@ def save(trainer: PlatoKTrainer, recipe: Recipe, corpus: Corpus, run: RunFolder,
             (weights / "training_args.bin").unlink()  # A pickle of local paths. The recipe says the same.
             if weights != area:
                 _write_merged(recipe, weights, run)
+            if recipe.keep_index:
+                Library.from_books(recipe.fiction).save(area / INDEX)
             _write_records(trainer, recipe, corpus, facts, area)
     trainer.accelerator.wait_for_everyone()
 
@@ -74,6 +77,6 @@ def _write_records(trainer: PlatoKTrainer, recipe: Recipe, corpus: Corpus, facts
     draw_losses(trainer.state.log_history, [share.source for share in trainer.mix], area / CURVE)
     if corpus.held_out:
         kept = (held.take(min(SESSIONS_KEPT, len(held))) for held in corpus.held_out.values())
-        write_rows(area / HELD_OUT, (session for part in kept for session in part))
+        write_rows(area / HELD_OUT, INDEX, (session for part in kept for session in part))
     for folder in (area, area / ADAPTER)[: 2 if recipe.lora else 1]:
         write_card(folder)

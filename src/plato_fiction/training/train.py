@@ -76,6 +76,8 @@ def check(recipe: Recipe, out: Path) -> None:
         raise InputError("There is nothing to train on. Give --fiction, --dialogue or both.")
     if recipe.character and "narration" in (recipe.styles or ()):
         raise InputError("A character learns from their own speech, so the styles cannot include narration.")
+    if recipe.keep_index and not recipe.fiction:
+        raise InputError("keep_index needs books to index. Give --fiction.")
     if recipe.plain and recipe.context == "bidirectional":
         raise InputError("A --plain model has no prefix mask, so its context cannot be bidirectional.")
     if recipe.training.get("push_to_hub"):
