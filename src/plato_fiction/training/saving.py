@@ -77,6 +77,6 @@ def _write_records(trainer: PlatoKTrainer, recipe: Recipe, corpus: Corpus, facts
     draw_losses(trainer.state.log_history, [share.source for share in trainer.mix], area / CURVE)
     if corpus.held_out:
         kept = (held.take(min(SESSIONS_KEPT, len(held))) for held in corpus.held_out.values())
-        write_rows(area / HELD_OUT, INDEX, (session for part in kept for session in part))
+        write_rows(area / HELD_OUT, (session for part in kept for session in part))
     for folder in (area, area / ADAPTER)[: 2 if recipe.lora else 1]:
         write_card(folder)
