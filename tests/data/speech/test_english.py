@@ -20,13 +20,18 @@ def first_line(*paragraphs):
     [
         ('"Come in," said Ann.', "Ann"),
         ('"Come in!" Mrs. Hall quickly replied.', "Mrs. Hall"),
-        ('"Come in," grumbled old Mr. van der Berg, rising.', "Old Mr. van der Berg"),
+        ('"Come in," grumbled old Mr. van der Berg, rising.', "Mr. van der Berg"),
         ('"Come in," I said.', "Narrator"),
         ('"Come in," said a deep voice.', "A deep voice"),
         ('"Come in," said the doctor again.', "The doctor"),
         ('"Come in," said the gallant Mr. Elton.', "Mr. Elton"),
         ('"Come in," said Ann\'s cook.', "Speaker 1"),
         ('"Come in," she said.', "Speaker 1"),
+        ('"Come in," was Ann\'s reply.', "Ann"),
+        ('"Come in," my voice said.', "Narrator"),
+        ('"Come in," his eyes pleaded.', "Speaker 1"),
+        ('"Come in!" The door opened.', "Speaker 1"),
+        ('"Come in!" Ann said nothing.', "Speaker 1"),
         ('"Come in." Ann looked away.', "Speaker 1"),
     ],
 )
@@ -74,10 +79,10 @@ def test_untagged_lines_alternate_and_take_the_names_that_come_later():
     assert speakers('"Tea?"', '"Please."', '"Milk?" asked Ann.', '"No."') == [["Ann", "Speaker 1", "Ann", "Speaker 1"]]
 
 
-def test_a_third_speaker_joins_but_the_next_untagged_line_could_be_anyone():
+def test_a_third_speaker_joins_and_an_address_shows_who_answers():
     crowd = '"Tea?" said Ann.', '"Please," said Bob.', '"And me," said Cy.'
     assert speakers(*crowd, '"Here," said Ann.') == [["Ann", "Bob", "Cy", "Ann"]]
-    assert speakers(*crowd, '"Here."', '"Thanks."') == [["Ann", "Bob", "Cy"], ["Speaker 1", "Speaker 2"]]
+    assert speakers(*crowd, '"Here, Bob."') == [["Ann", "Bob", "Cy", "Ann"]]
 
 
 def test_no_one_is_given_a_line_addressed_to_them():
@@ -88,7 +93,7 @@ def test_no_one_is_given_a_line_addressed_to_them():
 
 def test_a_tag_that_contradicts_turn_taking_ends_the_conversation():
     lines = '"Tea?" said Ann.', '"Please," said Bob.', '"Milk?"', '"Or lemon?" said Ann.', '"Milk."'
-    assert speakers(*lines) == [["Ann", "Bob", "Ann"], ["Ann", "Speaker 1"]]
+    assert speakers(*lines) == [["Ann", "Bob"], ["Ann", "Bob"]]
 
 
 @pytest.mark.parametrize(
@@ -133,12 +138,16 @@ def test_a_forgotten_closing_mark_does_not_merge_two_named_speakers():
     [
         '"Tea?" said Ann. "Please," said the doctor.',
         '"Tea?" said Ann, and the doctor said, "Please."',
-        '"Tea?" said Ann. The doctor nodded. "Please."',
     ],
 )
 def test_two_speakers_in_one_paragraph_are_kept_apart(paragraph):
     known = '"Good day," said the doctor.'
     assert talks(known, paragraph) == [[("The doctor", "Good day."), ("Ann", "Tea?"), ("The doctor", "Please.")]]
+
+
+def test_after_another_s_gesture_a_paragraph_may_go_on_with_either_speaker():
+    lines = '"Good day," said Bob.', '"Tea?" said Ann. Bob nodded. "Please."'
+    assert talks(*lines) == [[("Bob", "Good day."), ("Ann", "Tea?")]]
 
 
 def test_titles_scare_quotes_and_thoughts_are_not_speech():

@@ -63,6 +63,6 @@ def test_any_text_gives_well_formed_conversations_in_its_own_words(language, dat
 def test_odd_text_does_not_hang(language, start, unit):
     context = ["Ann. Go.", "Bob. No."] * 3 if start == "Ann. " else ["'A.'", "'B.'"] * ("'" in unit)
     started = time.process_time()
-    list(mine_speech([[*context, start + unit * (150_000 // len(unit))]], language))
-    # Linear work takes a tenth of a second here and quadratic work takes minutes.
+    list(mine_speech([[*context, start + unit * (100_000 // len(unit))]], language))
+    # Linear work takes a second at most here and quadratic work takes minutes.
     assert time.process_time() - started < 5

@@ -125,7 +125,7 @@ def _narration(book: Book, options: Options) -> Iterator[tuple[int, Utterances]]
 
 
 def _speech(book: Book, result: Result, options: Options) -> Iterator[tuple[int, Utterances]]:
-    speech = mine_speech(book.chapters, "ja" if book.language == "ja" else "en")
+    speech = mine_speech(book.chapters, "ja" if book.language == "ja" else "en", options.word_limit)
     result.people = speech.people
     for number, talk in speech:
         yield number, _capped(talk, options.word_limit)

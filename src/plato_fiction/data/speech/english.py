@@ -1,76 +1,59 @@
 """What English narration tells about who is speaking."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import cache
+from itertools import pairwise
 
-from .english_cast import learn_cast
-from .people import NOBODY, Mention, people_of
+from .aliases import Line
+from .english_cast import Cast
+from .english_names import Names
+from .english_tags import ADJECTIVE, OWNS, PRONOUNS, SAYING, SPEAKS, announced, is_tag, tagged
+from .english_words import CAPITALS, ELDERS, NOT_A_NAME, gender_of, stands_in
+from .people import NOBODY, STRANGERS, Mention
 from .quotes import Parts
 from .utterances import Utterance
 
-_NOT_A_NAME = (
-    r"(?:I|He|She|It|We|They|You|The|An?|His|Her|My|Our|Their|This|That|These|Those|There|Then|But|And|So|Yet|Now|When"
-    r"|As|At|In|On|With|After|For|If|No|One|(?:Some|Every|No)(?:one|body|thing)?|What|Here|All|Both|Presently)\b"
-)
-_WORD = r"(?:[OD]['’])?[A-ZÀ-Þ][^\W\d_]++(?:-[^\W\d_]++){0,2}+"
-_PARTICLE = "(?:de|van|von) (?:der? |la )?"
-_NAME = (
-    rf"(?!{_NOT_A_NAME})(?:(?:Mrs?|Ms|Dr|St|Mme|Mlle|M|Capt|Col|Prof)\. (?:{_PARTICLE})?)?+"
-    rf"{_WORD}(?: (?:{_PARTICLE})?(?!{_NOT_A_NAME}){_WORD}){{0,2}}+"
-)
-_ARTICLE = "(?:[Tt]he|[Hh]is|[Hh]er|[Mm]y|[Oo]ur|[Tt]heir|[Aa]n?)"
-_ADJECTIVE = "(?:old|young|little|poor|good|other|elder|younger|first|second|third|tall|fat)"
-#: One more word belongs to a description if the tag stops there: said a deep voice, but not: said the man again.
-_HEAD_NOUN = r"(?: (?!again|aloud|aside|now|then|too|once|together|said|[a-z]*(?:ly|ing|ed)\b)[a-z]{3,}+(?=[,.;:]|$))?"
-_PERSON = (
-    rf"(?P<who>(?:I|[Hh]e|[Ss]he)\b|(?:(?:[Tt]he|{_ADJECTIVE}) )?{_NAME}"
-    rf"|{_ARTICLE} (?:{_ADJECTIVE} ){{0,2}}[a-z]++(?:-[a-z]++)?+{_HEAD_NOUN})"
-    r"(?!['’]s\b)"
-)
-# Right after a quotation, nearly any verb in the past tense is a way of speaking.
-_VERB = (
-    r"(?:said|[a-z]++(?<=ed)|says?|began|went on|spoke|told|sang|quoth|(?:put|broke|cut|burst) (?:in|out)"
-    r"|asks?|answers?|repl(?:y|ies)|cries|adds|whispers|shouts|tells?|continues)\b"
-)
-_START = r"[\s,;(—–-]*+"
-_VERB_FIRST = re.compile(
-    rf"{_START}(?:[a-z]++(?<=ly) )?{_VERB}(?: (?:in|out|up))? (?:(?:the|our|my|his|her) [a-z]++ (?={_NAME}))?{_PERSON}"
-)
-_PERSON_FIRST = re.compile(rf"{_START}{_PERSON} (?:(?:had|would|then|now|at last|[a-z]++(?<=ly)) ){{0,2}}{_VERB}")
-_SUBJECT = re.compile(
-    rf"{_START}(?:(?:But|And|So|Then|Now|Here|At last|At length|[A-Z][a-z]++(?<=ly)),? "
-    rf"|(?:After|As|At|In|On|With|When|For|[A-Z][a-z]++(?<=ing))\b[^,.]{{0,60}}+, )?{_PERSON}"
-)
-#: Her colour rose. Archer's face fell.
-_OWNER = re.compile(
-    rf" ?(?:(His|Her|My)|({_NAME})['’]s) (?:face|eyes?|voice|tone"
-    r"|lips|mouth|smile|gaze|look|heart|hands?|brows?|colou?r)\b"
-)
-_OWNERS = {"His": "he", "Her": "she", "My": "I"}
 _SENTENCE_END = re.compile(r"[.!?](?<!\bMr.)(?<!\bMrs.)(?<!\b[DS][rt].)(?<!\b[A-Z].) ++(?=[A-Z])")
-_ADDRESS = re.compile(r", (?:my )?(?:dear(?:est)? )?([A-Z](?:rs?\. [A-Z])?[a-z]++(?: [A-Z][a-z]++)?)(?=[,.?!;]|$)")
-_SAYING = (
-    r"(?:said|says?|saying|cried|asked|answered|replied|added|exclaimed|whispered|shouted|murmured|continued|went on"
-    r"|observed|remarked|rejoined|returned|called)"
+#: A pronoun, a description, a stranger, a name or the end of a sentence.
+_IN_NARRATION = re.compile(
+    rf"\b(?:([Hh](?:e|is|er)|[Ss]he|I|[Mm][ye])\b|([Tt]he (?:{ADJECTIVE} )?[a-z]++)"
+    r"|[Aa]n? (?:[a-z-]++,? ){0,3}?((?:wo|gentle|police)?man|lady|girl|boy|fellow|maid|lad|stranger|servant)\b"
+    rf"|({CAPITALS}))|[.!?\n]"
 )
-_SAYS = re.compile(rf"\b{_SAYING} $")
-_ANNOUNCES = re.compile(rf"\b{_PERSON} (?:(?:had|then|only|[a-z]++(?<=ly)) )?{_SAYING}\b")
+#: What stands before someone who is not the subject.
+_OBLIQUE = re.compile(r"\b(?:to|at|of|with|by|from|on|upon|in|towards?|about|than|like|for|saw|told|[a-z]{2}ed) \Z")
+#: What stands before the subject of a new clause. A bare comma only may.
+_NEW_CLAUSE = re.compile(r"(?:[;:]|[,;] (?:and|but|so|for|yet|till|until|when)(?: then| when)?|(,)) \Z")
+_SUBORDINATE = re.compile(r" ?(?:When|As|While|After|Before|If|Though|Although|Since)\b")
+_AND = re.compile(r"[,;] (?:and|but) ")
+_POLITE_ADDRESS = re.compile(
+    r", (?:my )?(?:dear |old |good )?"
+    r"(sir|madam|ma'am|miss|fellow|boy|man|chap|girl|mamm?a|papa|mother|father|aunt|uncle)[,.?!;]"
+)
+_ANNOUNCES = re.compile(r"(?:went on|continued|resumed|proceeded|spoke|began|interposed)\b[^,.;]{0,40}\.$")
+_STANDS_FOR_REPLY = re.compile(
+    r"\b(?:nodded|bowed|shook h\w+ head|silent|silence|nothing|assent\w*|agreed|thanked|acquiesced|admitted|confessed"
+    r"|no (?:answer|reply)|not (?:answer|reply|speak|know)|could (?:not|only)|listened|blushed|colou?red|assured"
+    r"|told h|explained|promised|said|replied|answered)\b"
+)
+_SAYS = re.compile(rf"\b{SAYING} $")
 _THINKS = re.compile(r"\W{0,3}(?:\w{1,20} )?thought\b")
-_GOES_ON = re.compile("continued|added|went on|resumed|pursued")
+_GOES_ON = re.compile("continued|added|went on|resumed|pursued|proceeded|presently|after a|again")
 _REPLIES = re.compile(r"\W{0,3}(?:[\w.]{1,20} ){0,2}(?:replied|answered|retorted|rejoined)")
 _ANSWER = re.compile(r"(?:Oh[,!]? )?(?:[Yy]es|[Nn]o|Not|Of course|Certainly|Because|I don.t know)\b")
 #: A speech that resumes like this was broken where no comma belongs: "This," he said, "is my son."
 _MID_CLAUSE = re.compile(r"(?:is|are|was|were|has|of|to|than|that (?:I|you|he|she|it|we|they|the|there))\b[^?]*$")
-_NEW_SENTENCE = re.compile(rf"(?!I\b){_NOT_A_NAME}")
+_NEW_SENTENCE = re.compile(rf"(?!I\b){NOT_A_NAME}")
+_WORD = re.compile(r"[\w'’]+|[!?;—]")
 _STOPS = (".", "!", "?", "…")
+#: No more of a sentence than this is read for its subject.
+_SENTENCE = 300
 
 
-def _tagged(narration: str) -> str:
-    """The words that name the speaker, if the narration opens with a speech tag."""
-    tag = _VERB_FIRST.match(narration) or _PERSON_FIRST.match(narration)
-    return tag["who"] if tag else ""
+@cache
+def _polite(word: str) -> Mention:
+    return Mention(gender=gender_of(word), is_elder=word in ELDERS and word != "sir")
 
 
 class English:
@@ -79,16 +62,30 @@ class English:
     space = " "
     density = 1.0
     stranger = "Speaker {}"
+    names_listener = 0.2
 
-    def __init__(self, paragraphs: Iterable[Parts]) -> None:
-        self._tagged = cache(_tagged)
-        tags: list[str] = []
-        narration = [""]
-        for parts in paragraphs:
-            narration += parts[::2]
-            tags += filter(None, map(self._tagged, parts[2::2]))
-        self._cast = learn_cast(Counter(tags), "\n".join(narration))
-        self.people = people_of(self._cast)
+    def __init__(self, paragraphs: Sequence[Parts]) -> None:
+        self._tagged = cache(tagged)
+        spoken = [parts for parts in paragraphs if len(parts) > 1]
+        tags = [next(filter(None, map(self._tag, parts[1::2], parts[2::2])), "") for parts in spoken]
+        narration = "\n".join(["", *(piece for parts in paragraphs for piece in parts[::2])])
+        self._names = Names(narration, "\n".join(piece for parts in spoken for piece in parts[1::2]), tags)
+        replies = [len(last) > 1 and not parts[0] for last, parts in pairwise([[""], *paragraphs]) if len(parts) > 1]
+        self._cast = Cast(list(map(self._line, tags, spoken, replies)), self._names)
+        self.people, self._mentions = self._cast.people, self._cast.mentions
+
+    def _tag(self, quotation: str, after: str) -> str:
+        who = self._tagged(after)
+        return who if who and is_tag(who, quotation, after) else ""
+
+    def _line(self, who: str, parts: Parts, is_reply: bool) -> Line:
+        line = Line(who, [], [], is_reply)
+        for piece in parts[1::2]:
+            for name, is_address in self._names.said(piece.strip()).items():
+                line.named.append(name)
+                if is_address and not piece.startswith(name):  # There it may be any exclamation.
+                    line.addressed.append(name)
+        return line
 
     def is_speech(self, before: str, quotation: str, after: str, resumed: bool) -> bool:
         if "thought" in after and _THINKS.match(after):
@@ -100,39 +97,72 @@ class English:
         return resumed or (not quotation[0].islower() and (not quotation[-1].isalnum() or bool(self._tagged(after))))
 
     def speaker(self, before: str, quotation: str, after: str) -> Mention:
-        who = self._tagged(after)
-        new_sentence = quotation[-1] == "." and after[1:2].isupper()  # "Go." Kemp stared.
-        if who and (not new_sentence or after.startswith(f" {who} said")):
-            return self._cast.get(who, NOBODY)
-        if not self.leads_in(before):
-            return NOBODY
-        sentence = self._untagged_end(before)
-        for who in reversed(_ANNOUNCES.findall(sentence[-100:])):
-            if who in self._cast:
-                return self._cast[who]
-        return self.actor(before)
+        if who := self._tag(quotation, after):
+            return self._cast.describe(who) if who.islower() else self._mentions.get(who, NOBODY)
+        who = announced(self._untagged_end(before)) if self.leads_in(before) else ""
+        return self._cast.describe(who) if who.islower() and stands_in(who) else self._mentions.get(who, NOBODY)
 
     def actor(self, narration: str) -> Mention:
         sentence = self._untagged_end(narration)
-        if owner := _OWNER.match(sentence):
-            return self._cast.get(owner[2] or _OWNERS[owner[1]], NOBODY)
-        subject = _SUBJECT.match(sentence)
-        return self._cast.get(subject["who"], NOBODY) if subject else NOBODY
+        if len(narration) <= _SENTENCE and not sentence.lstrip()[:1].isupper():  # It finishes the last tag.
+            clause = _AND.search(sentence)
+            if not (clause and self.leads_in(sentence)):
+                return NOBODY
+            sentence = sentence[clause.start() :]
+        return next((person for person, is_subject in reversed(self.narrated(sentence)) if is_subject), NOBODY)
+
+    def next_actor(self, narration: str) -> Mention:
+        return next((person for person, is_subject in self.narrated(narration[:25])[:1] if is_subject), NOBODY)
 
     def _untagged_end(self, narration: str) -> str:
         """The last sentence, less any tag that belongs to the speech before."""
-        *earlier, sentence = _SENTENCE_END.split(narration[-300:])
-        who = "" if narration[:1].isalpha() else self._tagged(narration)  # A letter starts a paragraph, not a tag.
-        return sentence.partition(who)[2] if who and not earlier and len(narration) <= 300 else sentence
+        *earlier, sentence = _SENTENCE_END.split(narration[-_SENTENCE:])
+        if earlier or narration[:1].isalpha() or len(narration) > _SENTENCE:  # A letter starts a paragraph.
+            return sentence
+        return sentence.partition(who)[2] if (who := self._tagged(narration)) else sentence
 
-    def addressee(self, speech: str) -> Mention:
-        for name in _ADDRESS.findall(speech):
-            if name in self._cast:
-                return self._cast[name]
-        return NOBODY
+    def narrated(self, narration: str) -> list[tuple[Mention, bool]]:
+        found = []
+        has_subject, sentence = False, 0
+        for match in _IN_NARRATION.finditer(narration):
+            pronoun, description, stranger, run = match.groups()
+            if pronoun:
+                person = self._mentions[PRONOUNS[word := pronoun.lower()]]
+                acts = word in ("he", "she", "i") or (pronoun != word and bool(OWNS.match(narration, match.end())))
+            elif stranger:
+                person, acts = STRANGERS[gender_of(stranger) or "male"], _acts(match)
+            elif description or run:
+                person = self._mentions.get(self._names.within(run) if run else description.lower(), NOBODY)
+                acts = person is not NOBODY and _acts(match)
+            else:
+                has_subject, sentence = False, match.end()
+                continue
+            if acts or person.label or stranger:
+                found.append((person, acts and (not has_subject or _opens_clause(match, sentence))))
+                has_subject = has_subject or acts
+        return found
+
+    def named(self, speech: str) -> tuple[list[Mention], list[Mention]]:
+        addressed: dict[Mention, None] = {}
+        spoken_of: dict[Mention, None] = {}
+        for name, is_address in self._names.said(speech).items():
+            if name in self._mentions:
+                (addressed if is_address else spoken_of)[self._mentions[name]] = None
+        if polite := _POLITE_ADDRESS.search(speech):
+            addressed[_polite(polite[1])] = None
+        return list(addressed), [person for person in spoken_of if person not in addressed]
+
+    def voice(self, speech: str) -> str:
+        return ""
+
+    def habits(self, speech: str) -> list[str]:
+        return _WORD.findall(speech.lower())
 
     def leads_in(self, narration: str) -> bool:
-        return narration.rstrip(" -—").endswith((",", ":"))
+        return narration.rstrip(" -—").endswith((",", ":")) or bool(_ANNOUNCES.search(narration[-60:]))
+
+    def stands_for_reply(self, narration: str) -> bool:
+        return len(narration) < _SENTENCE and bool(_STANDS_FOR_REPLY.search(narration))
 
     def keeps_floor(self, narration: str) -> bool:
         return not narration.isspace()
@@ -141,8 +171,8 @@ class English:
         return bool(_GOES_ON.search(tag, 0, 40))
 
     def answers(self, previous: Utterance, utterance: Utterance) -> bool:
-        is_answer = _ANSWER.match(utterance.pieces[0]) or _REPLIES.match(utterance.tag)
-        return bool(is_answer) and previous.pieces[-1].endswith("?")
+        is_question = previous.pieces[-1].endswith("?")
+        return is_question and bool(_ANSWER.match(utterance.pieces[0]) or _REPLIES.match(utterance.tag))
 
     def mend(self, speech: str, narration: str, rest: str) -> str:
         if speech[-1] in _STOPS:
@@ -152,3 +182,20 @@ class English:
         words = speech.rstrip("'’\"”_")
         inner_marks, words = speech[len(words) :], words.rstrip(",;: ").rstrip()
         return words + ("." if words[-1:].isalnum() or words.endswith(("'", "’", ")", "_")) else "") + inner_marks
+
+
+def _acts(person: re.Match[str]) -> bool:
+    """Whether a name or a description stands where the subject of a clause would."""
+    text, start, end = person.string, person.start(), person.end()
+    if text.startswith(("'", "’"), end):
+        return bool(OWNS.match(text, end))
+    return text.startswith(", who", end) or not _OBLIQUE.search(text, max(0, start - 10), start)
+
+
+def _opens_clause(subject: re.Match[str], sentence: int) -> bool:
+    """Whether a later subject takes the sentence over from the first."""
+    text, start, end = subject.string, subject.start(), subject.end()
+    clause = _NEW_CLAUSE.search(text, max(0, start - 18), start)
+    if not clause or not clause[1]:
+        return bool(clause) or text.startswith(", who", end)
+    return bool(subject[1] or SPEAKS.match(text, end + 1) or _SUBORDINATE.match(text, sentence))

@@ -1,36 +1,12 @@
 """What Japanese narration tells about who is speaking."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 
-from .people import HE, NOBODY, SHE, Mention, people_of
+from .japanese_cast import KANJI, Cast
+from .people import NOBODY, SOMEONE, Mention
 from .quotes import Parts
 from .utterances import Utterance
-
-_KANJI = "一-鿿々〆ヶ"
-#: A noun that might be a person: a word usually spelt in hiragana, or a run of kanji, katakana or initials.
-_NOUN = (
-    "(?:わたく?し|あたし|ぼく|おれ|お(?:かあ|とう|じい|ばあ|にい|ねえ|じ|ば)さん"
-    f"|(?<![{_KANJI}ァ-ー])お?[{_KANJI}ァ-ーＡ-ＺA-Z]{{1,12}}+(?:[ぁ-ん]{{1,2}}子)?(?:さん|さま|ちゃん|くん)?)"
-)
-_SUBJECT = re.compile(f"({_NOUN})([はがも])")
-_PLAIN_TAG = re.compile(f"(?:と|って)、?({_NOUN})[はが]")
-_ADDRESS = re.compile(f"(?:^|[、。])({_NOUN})(?:[、！]|$)")
-_TITLE = "(?<=.)(?:さん|さま|ちゃん|くん|君|様|氏|先生)$"
-#: What may cling to a name without changing who is meant.
-_TRIMMINGS = re.compile(f"^(?:お|突然|一寸|時々|始終)|(?<=.)自身$|{_TITLE}")
-_NOT_PEOPLE = re.compile(
-    "(?:今|時|声|顔|眼|目|口|手|首|気|心|頭|胸|涙|言葉|調子|様子|答|話|事|方|中|後|頃|日|晩|何|誰|度|最初"
-    "|達|[二三四]人|一同|皆|皆さん|^実)$"
-)
-_NARRATOR = Mention("語り手", "narrator", is_name=True)
-_EVERY_BOOK = (
-    dict.fromkeys(["私", "わたし", "わたくし", "あたし", "僕", "ぼく", "俺", "おれ", "自分", "余", "吾輩"], _NARRATOR)
-    | {"彼": HE, "彼女": SHE, "相手": Mention("相手")}
-    | {word: Mention(word, "male") for word in ["男", "父", "兄", "弟", "夫", "少年", "青年", "主人", "老人"]}
-    | {word: Mention(word, "female") for word in ["女", "母", "姉", "妹", "妻", "少女", "娘", "細君", "夫人"]}
-)
 
 _SAYING = re.compile(
     "[言云聞訊尋答叫呼話笑問囁呟叱誘頼命告述促返声仰申]|い[うっい]|き[いく]|たず|こたえ|ささや|つぶや|さけ|どな|怒鳴|おっしゃ"
@@ -38,7 +14,7 @@ _SAYING = re.compile(
 _SAID = re.compile(f"(?:と|って|などと|なんて)[^。]{{0,40}}?(?:{_SAYING.pattern})")
 #: 「…」という本, 「…」と思った and 「…」と書いてある quote words that no one says.
 _NOT_SAID = re.compile(
-    f"と、?(?:[言云い]う(?:[{_KANJI}ァ-ー](?<![声時])|の[はがもをだで]|[こも][との]|よう|ふう)"
+    f"と、?(?:[言云い]う(?:[{KANJI}ァ-ー](?<![声時])|の[はがもをだで]|[こも][との]|よう|ふう)"
     "|[^。、]{0,8}?(?:思[うっいわ](?!ず)|[心胸腹]の[中うな]|考え|書[いかくき])|あ[るっ]|[はかの]|$)"
 )
 _PARTICLE = re.compile("[のはをがにでもやへだ]|から|まで|など|なる|みたい")
@@ -46,10 +22,26 @@ _PARTICLE = re.compile("[のはをがにでもやへだ]|から|まで|など|�
 _HANDOVER = re.compile(
     "(?:[うくすつむぶるぐ]と|たら|ので|のに|た時|たとき|[たる]が|[たる]から|[えけ]ば)、|[言云い]うと|聞くと"
 )
-_LEAD_IN = re.compile(f"(?:[、，ぁ-ん{_KANJI}]|――|こう(?:{_SAYING.pattern})[^。]{{0,8}}。)$")
+_LEAD_IN = re.compile(f"(?:[、，ぁ-ん{KANJI}]|――|こう(?:{_SAYING.pattern})[^。]{{0,8}}。)$")
+#: A sentence that announces speech, provided that it does not look back to any with と or そう.
+_ANNOUNCES = re.compile(
+    "(?:[言云い]った|[言云い]い(?:出し|だし|足し)た|[聞訊き]いた|尋ねた|たずねた|問い返した|(?:声を|話し|呼び)[か掛]けた|遮ぎ?った|加えた|続けた|口を[^。]{1,4}た)。$"
+)
+_LOOKS_BACK = re.compile("^と|と、?[言云い聞訊き尋]|[そこ]う[言云い]っ[てた]")
+_MAN_SPEAKS = re.compile(
+    "[僕俺己]|ぼく|おれ[はがのも]|(?:^|[、。])君[、はがのも]|(?:[ぜぞ]|かい|だい|だろう|たまえ|給え|じゃないか)(?:[。！？]|$)"
+)
+_WOMAN_SPEAKS = re.compile("あたし|(?:わ[よね]?|のよ|のね|かしら|てよ|頂戴|ちょうだい|ですもの)(?:[。、！？…]|$)")
 _GOES_ON = re.compile("[^。]{0,20}?(?:続け|つづけ|[付附つ]け[加足]|言い[足添]|言葉を継)")
 _REPLIES = re.compile("[^。]{0,20}?(?:答え|こたえ|返事をし|応じ)")
 _ANSWER = re.compile("(?:ええ|はい|いいえ|いえ|いや|うん|ううん|そう(?:です|だ|よ|さ))(?:[、。…]|$)")
+_STANDS_FOR_REPLY = re.compile(
+    "黙[っりし]|無言|答えな|答え[ずも]|返事[をもは]?[しせ][なず]|[言云い]わな|うなず|[頷肯]い|首を|[言云]葉[をがも][知出な]|承知し|聞いてい"
+)
+#: How a sentence ends, and the words for "I" and "you", tell a speaker's sex, age and standing.
+_HABITS = re.compile(
+    "[ぁ-ん](?=[。！？…]|$)|です|ませ|ござい|わたく?し|あたし|ぼく|おれ|あなた|おまえ|[お御]前|[私僕俺己君]"
+)
 _STOPS = tuple("。．！？!?…‥―—")
 
 
@@ -59,24 +51,11 @@ class Japanese:
     space = ""
     density = 2.5
     stranger = "話者{}"
+    names_listener = 1.5  # A name often stands for "you".
 
-    def __init__(self, paragraphs: Iterable[Parts]) -> None:
-        # With no dictionary, a noun counts as a person if it has a title or keeps standing where speakers do.
-        points: Counter[str] = Counter()
-        for parts in paragraphs:
-            for after in parts[2::2]:
-                if tag := _PLAIN_TAG.match(after):
-                    points[tag[1]] += 3
-            for narration in parts[::2]:
-                if (subject := _SUBJECT.match(narration)) and subject[2] == "は":
-                    points[subject[1]] += 2 if self.leads_in(narration) else 1
-        self._cast = dict(_EVERY_BOOK)
-        by_stem = dict(_EVERY_BOOK)
-        for noun, count in points.most_common():
-            if (count >= 3 or re.search(_TITLE, noun)) and not _NOT_PEOPLE.search(noun):
-                person = by_stem.setdefault(_TRIMMINGS.sub("", noun), Mention(noun, is_name=True))
-                self._cast.setdefault(noun, person)
-        self.people = people_of(self._cast)
+    def __init__(self, paragraphs: Sequence[Parts]) -> None:
+        self._cast = Cast(paragraphs, self.leads_in)
+        self.people = self._cast.people
 
     def is_speech(self, before: str, quotation: str, after: str, resumed: bool) -> bool:
         if not after:
@@ -89,39 +68,70 @@ class Japanese:
         return (stands_alone or (after[0] == "と" and (resumed or before[-1] == "、"))) and not _PARTICLE.match(after)
 
     def speaker(self, before: str, quotation: str, after: str) -> Mention:
-        sentence = after.partition("。")[0]
-        if sentence.startswith(("と", "って")) or (not self.leads_in(after) and _SAYING.search(sentence)):
-            for subject in _SUBJECT.finditer(_HANDOVER.split(sentence, 1)[0]):
-                if subject[1] in self._cast:
-                    return self._cast[subject[1]]
-        return self.actor(before) if self.leads_in(before) else NOBODY
+        sentence = after[:200].partition("。")[0]
+        is_tag = sentence.startswith(("と", "って")) or (not self.leads_in(after) and bool(_SAYING.search(sentence)))
+        if is_tag and (subjects := self._cast.subjects(_HANDOVER.split(sentence, 1)[0])):
+            return subjects[0][0]
+        if self.leads_in(before) and (actor := self.actor(before)) is not NOBODY:
+            return actor
+        return SOMEONE if is_tag and _SAID.match(after) else NOBODY
 
     def actor(self, narration: str) -> Mention:
         # A sentence with no subject keeps that of the one before.
         for sentence in reversed(narration[-200:].rstrip("。―").split("。")):
-            clauses = _HANDOVER.split(sentence)
-            subjects = _SUBJECT.findall(clauses[-1])
-            if not sentence.startswith("と"):  # は outlasts its clause, as が does not.
-                subjects[:0] = [pair for clause in clauses[:-1] for pair in _SUBJECT.findall(clause) if pair[1] == "は"]
-            people = [(noun, particle) for noun, particle in subjects if noun in self._cast]
-            if people:
-                noun, _ = max(reversed(people), key=lambda pair: pair[1] == "は")
-                return self._cast[noun]
-            if "は" in sentence or len(clauses) > 1:
+            if (subject := self._subject(sentence)) is not NOBODY:
+                return subject
+            if "は" in sentence or _HANDOVER.search(sentence):
                 break
         return NOBODY
 
-    def addressee(self, speech: str) -> Mention:
-        for noun in _ADDRESS.findall(speech[:20]):
-            if noun in self._cast and noun not in _EVERY_BOOK:
-                return self._cast[noun]
-        return NOBODY
+    def _subject(self, sentence: str) -> Mention:
+        *clauses, last = _HANDOVER.split(sentence)
+        subjects = self._cast.subjects(last)
+        if not sentence.startswith("と"):  # は outlasts its clause, as が does not.
+            subjects[:0] = [pair for clause in clauses for pair in self._cast.subjects(clause) if pair[1] == "は"]
+        elif not clauses:  # The subject of a tag has had its say.
+            return NOBODY
+        return max(reversed(subjects), key=lambda pair: pair[1] == "は")[0] if subjects else NOBODY
+
+    def next_actor(self, narration: str) -> Mention:
+        subjects = [] if self.leads_in(narration) else self._cast.subjects(narration[:12])
+        return subjects[0][0] if subjects else NOBODY
+
+    def narrated(self, narration: str) -> list[tuple[Mention, bool]]:
+        found = []
+        for sentence in narration.replace("\n", "。").split("。"):
+            if people := self._cast.mentioned(sentence):
+                subject = self._subject(sentence)
+                found += [(person, False) for person in people if person is not subject and person.label]
+                found += [(subject, True)] * (subject is not NOBODY)
+        return found
+
+    def named(self, speech: str) -> tuple[list[Mention], list[Mention]]:
+        return self._cast.named(speech)
+
+    def voice(self, speech: str) -> str:
+        male, female = len(_MAN_SPEAKS.findall(speech)), len(_WOMAN_SPEAKS.findall(speech))
+        return "male" if male > female else "female" if female > male else ""
+
+    def habits(self, speech: str) -> list[str]:
+        return _HABITS.findall(speech)
+
+    def stands_for_reply(self, narration: str) -> bool:
+        return len(narration) < 120 and bool(_STANDS_FOR_REPLY.search(narration))
 
     def leads_in(self, narration: str) -> bool:
-        return bool(_LEAD_IN.search(narration[-24:]))
+        if _LEAD_IN.search(narration[-24:]):
+            return True
+        sentence = narration[-200:-1].rpartition("。")[2] + narration[-1:]
+        return bool(_ANNOUNCES.search(sentence[-12:])) and not _LOOKS_BACK.search(sentence)
 
     def keeps_floor(self, narration: str) -> bool:
-        return bool(narration.strip()) and not _HANDOVER.search(narration) and "。" not in narration.rstrip("。―")
+        return (
+            bool(narration.strip())
+            and not _HANDOVER.search(narration)
+            and not self._cast.subjects(narration.partition("。")[2])
+        )
 
     def goes_on(self, tag: str) -> bool:
         return bool(_GOES_ON.match(tag))

@@ -1,8 +1,6 @@
 """The ways a book refers to a person, and whether two of them can be the same person."""
 
 import re
-from collections import defaultdict
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 _STRANGER = re.compile(r"(?:Speaker |話者)\d+")
@@ -17,19 +15,29 @@ class Person:
     aliases: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Mention:
-    """A name ("Mrs. Hall"), a description ("The doctor") or, with no label, a pronoun."""
+    """A name ("Mrs. Hall"), a description ("The doctor") or, with no label, a pronoun. One person has one."""
 
     label: str = ""
-    #: "male", "female", "narrator", or empty if unknown.
+    #: "male", "female", or empty if unknown.
     gender: str = ""
     #: Only names tell people apart: "the doctor" and "Kemp" may be one man.
     is_name: bool = False
+    #: Whether it means the same person throughout, as "the coroner" does and "her friend" does not.
+    is_fixed: bool = False
+    #: "I", whom the narration never calls "he" or "she".
+    is_narrator: bool = False
+    #: "Mrs. Hall" may be "her mother", and "Miss Hall" may not.
+    is_elder: bool = False
 
 
 NOBODY = Mention()
+#: The subject that a Japanese tag leaves out.
+SOMEONE = Mention()
 HE, SHE = Mention(gender="male"), Mention(gender="female")
+#: "A man" and "a woman", who come in without a name. These two stand for every stranger.
+STRANGERS = {gender: Mention(gender=gender, is_fixed=True) for gender in ("male", "female")}
 
 
 def is_stranger(speaker: str) -> bool:
@@ -37,35 +45,24 @@ def is_stranger(speaker: str) -> bool:
     return bool(_STRANGER.fullmatch(speaker))
 
 
-def people_of(cast: Mapping[str, Mention]) -> dict[str, Person]:
-    names: defaultdict[str, list[str]] = defaultdict(list)
-    for who, mention in cast.items():
-        if mention.is_name and mention.gender != "narrator" and not who[0].islower():
-            names[mention.label].append(who)
-    fullest = {label: max(each, key=len) for label, each in names.items()}
-    return {label: Person(name, tuple(who for who in names[label] if who != name)) for label, name in fullest.items()}
-
-
 def same_person(one: Mention, other: Mention) -> bool | None:
-    """Whether two mentions are of one person, or None if they leave it open.
+    """Whether two mentions in the narration are of one person, or None if they leave it open.
 
     >>> hall = Mention("Mr. Hall", "male", is_name=True)
     >>> same_person(hall, hall), same_person(SHE, hall), same_person(HE, hall)
     (True, False, None)
     """
-    if one is NOBODY or other is NOBODY:
+    if one in (NOBODY, SOMEONE) or other in (NOBODY, SOMEONE):
         return None
-    if one.label and one.label == other.label:
+    if one is other and (one.label or one.is_fixed):
         return True
-    if one.is_name and other.is_name:
+    if (one.is_name and other.is_name) or one.is_narrator or other.is_narrator:
         return False
-    if one.gender != other.gender and ((one.gender and other.gender) or "narrator" in (one.gender, other.gender)):
-        return False
-    return None
+    return False if one.gender and other.gender and one.gender != other.gender else None
 
 
 def clearer(one: Mention, other: Mention) -> Mention:
     """Of two mentions of one person, the one that says more."""
     if one.is_name or other is NOBODY:
         return one
-    return other if other.is_name or not one.label else one
+    return other if other.is_name or one is NOBODY or (not one.label and other is not SOMEONE) else one

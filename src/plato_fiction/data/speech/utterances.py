@@ -1,7 +1,7 @@
 """Gather quotations into utterances, each with the narration's clues to who says it."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from ..books import SCENE_BREAK
@@ -9,9 +9,9 @@ from .people import NOBODY, Mention, Person, clearer, same_person
 from .quotes import Parts
 
 #: Narration longer than this, in English letters, is more than a tag and a gesture.
-_ASIDE = 150
+ASIDE = 150
 #: After narration longer than this, the next line no longer answers the last.
-_DIGRESSION = 800
+DIGRESSION = 800
 
 
 class Language(Protocol):
@@ -23,6 +23,8 @@ class Language(Protocol):
     density: float
     #: The label of a speaker with no name, to be formatted with a number.
     stranger: str
+    #: The odds that someone who is named in the middle of a sentence is its listener.
+    names_listener: float
     #: Who is behind each label.
     people: dict[str, Person]
 
@@ -35,11 +37,26 @@ class Language(Protocol):
     def actor(self, narration: str) -> Mention:
         """Who acts in the last sentence."""
 
-    def addressee(self, speech: str) -> Mention:
-        """Who is spoken to by name."""
+    def next_actor(self, narration: str) -> Mention:
+        """Who acts in the first words."""
+
+    def narrated(self, narration: str) -> list[tuple[Mention, bool]]:
+        """The people in the narration, in order, and whether each is the subject of a sentence."""
+
+    def named(self, speech: str) -> tuple[list[Mention], list[Mention]]:
+        """Who is spoken to, and who is spoken of."""
+
+    def voice(self, speech: str) -> str:
+        """The gender of whoever would talk like this, if the language marks it."""
+
+    def habits(self, speech: str) -> list[str]:
+        """The words or endings by which a speaker may be known."""
 
     def leads_in(self, narration: str) -> bool:
         """Whether a paragraph ends by announcing speech."""
+
+    def stands_for_reply(self, narration: str) -> bool:
+        """Whether a paragraph tells of a nod, a silence or an answer that it does not quote."""
 
     def keeps_floor(self, narration: str) -> bool:
         """Whether the speaker before this narration may be the one after it."""
@@ -54,23 +71,41 @@ class Language(Protocol):
         """`speech` as it should end once the narration before its `rest`, which may be empty, is gone."""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, kw_only=True)
 class Utterance:
     """What one person says without a break."""
 
     pieces: list[str]
+    #: Whom its tag names and, failing that, who acts beside it in its paragraph.
     speaker: Mention
+    actor: Mention
     #: The narration that follows its first quotation.
     tag: str
+    #: The people in the narration that leads up to it, and whether each is the subject of a sentence.
+    narrated: list[tuple[Mention, bool]]
+    #: The length of the narration since the last speech, in English letters.
+    pause: float
     #: Narration comes before it, so a new paragraph no longer implies a new speaker.
     after_pause: bool
-    #: That narration is only a gesture by its named speaker, straight after the last speech.
-    after_gesture: bool
+    #: That narration holds a scene break, or ends by standing for someone's reply.
+    after_break: bool
+    after_silence: bool
+    opens_paragraph: bool
+    #: The last speech is in the same paragraph, and the narration between them may leave its speaker the floor.
+    shares_paragraph: bool
+    keeps_floor: bool
+    #: Whom its words address, and whom else they name.
+    addressed: list[Mention] = field(default_factory=list)
+    spoken_of: list[Mention] = field(default_factory=list)
+
+    @property
+    def starts_afresh(self) -> bool:
+        return self.after_break or self.pause > DIGRESSION
 
 
-def find_scenes(paragraphs: Iterable[Parts], language: Language) -> Iterator[list[Utterance]]:
-    """The utterances of a chapter, in runs that no scene break or long narration divides."""
-    scene: list[Utterance] = []
+def find_utterances(paragraphs: Iterable[Parts], language: Language) -> list[Utterance]:
+    """The utterances of a chapter."""
+    found: list[Utterance] = []
     passed: list[str] = []  # The narration since the last speech: the end of its paragraph, then whole paragraphs.
     left_open = False
     for paragraph in paragraphs:
@@ -81,43 +116,63 @@ def find_scenes(paragraphs: Iterable[Parts], language: Language) -> Iterator[lis
         for index in range(1, len(parts), 2):
             before, quotation = parts[index - 1], parts[index]
             after = parts[index + 1] if index + 1 < len(parts) else ""
-            distance = (len(before) + sum(map(len, passed))) * language.density
-            if scene and (distance > _DIGRESSION or SCENE_BREAK in passed):
-                yield scene
-                scene = []
-            if not before and passed and passed[-1] and language.leads_in(passed[-1]):
-                before = passed.pop()
-            speaker = language.speaker(before, quotation, after) if before or after else NOBODY
-            paused = bool(before) or len(passed) > 1
-            if paused and not speaker.label:
-                speaker = _resolve(speaker, language.actor(before or passed[-1]), own_paragraph=bool(before))
-
-            # A speech goes on within its paragraph, and into the next one if its quotation was left open.
-            unbroken = not passed and (left_open if not before else distance <= _ASIDE and language.keeps_floor(before))
-            if scene and unbroken and _may_be_one(scene[-1].speaker, speaker):
-                last = scene[-1]
+            utterance = _read(passed, before, quotation, after, language, left_open=left_open)
+            if found and _continues(found[-1], utterance, before, language):
+                last = found[-1]
                 last.pieces[-1:] = language.mend(last.pieces[-1], before, quotation), quotation
-                last.speaker = clearer(last.speaker, speaker)
+                if len(last.pieces) < 5:  # Deep in a long tale, a tag belongs to the tale.
+                    last.speaker = clearer(last.speaker, utterance.speaker)
             else:
-                gesture = len(passed) == 1 and distance <= _ASIDE and bool(speaker.label)
-                scene.append(Utterance([quotation], speaker, after, paused, gesture))
+                found.append(last := utterance)
+            addressed, spoken_of = language.named(quotation)
+            last.addressed += [person for person in addressed if person not in last.addressed][
+                : 3 - len(last.addressed)
+            ]
+            last.spoken_of += [person for person in spoken_of if person not in last.spoken_of][
+                : 9 - len(last.spoken_of)
+            ]
             passed, left_open = [], False
         left_open = len(parts) % 2 == 0
         passed = [] if left_open else [after]
-    if scene:
-        yield scene
+    return found
 
 
-def _may_be_one(one: Mention, other: Mention) -> bool:
-    """Within a paragraph a writer keeps to one name for a speaker, so a second name is a second person."""
-    return one.label == other.label if one.label and other.label else same_person(one, other) is not False
+def _read(
+    passed: list[str], before: str, quotation: str, after: str, language: Language, *, left_open: bool
+) -> Utterance:
+    narration = "\n".join([*passed, before])
+    if not before and passed and passed[-1] and language.leads_in(passed[-1]):
+        *passed, before = passed
+    speaker = language.speaker(before, quotation, after) if before or after else NOBODY
+    actor = NOBODY
+    if speaker is NOBODY and (before or after):
+        actor = language.actor(before) if before else language.next_actor(after)
+    after_pause = bool(before) or len(passed) > 1
+    return Utterance(
+        pieces=[quotation],
+        speaker=speaker,
+        actor=actor,
+        tag=after,
+        narrated=language.narrated(narration[-int(DIGRESSION / language.density) :]) if narration.strip() else [],
+        pause=len(narration) * language.density,
+        after_pause=after_pause,
+        after_break=SCENE_BREAK in passed,
+        after_silence=after_pause and not before and language.stands_for_reply(passed[-1]),
+        opens_paragraph=not before,
+        shares_paragraph=not passed,
+        keeps_floor=not passed and (language.keeps_floor(before) if before else left_open),
+    )
 
 
-def _resolve(speaker: Mention, actor: Mention, *, own_paragraph: bool) -> Mention:
-    """Let whoever has just acted stand for "he" or "she", and for an untagged speech in the same paragraph."""
-    if speaker is NOBODY:
-        return actor if own_paragraph else NOBODY
-    return actor if actor.is_name and same_person(actor, speaker) is None else speaker
+def _continues(last: Utterance, utterance: Utterance, between: str, language: Language) -> bool:
+    """A speech goes on past its own tag, and into the next paragraph if its quotation was left open."""
+    if not utterance.keeps_floor or utterance.pause > ASIDE or (between and language.actor(between) is not NOBODY):
+        return False
+    one, other = clearer(last.speaker, last.actor), utterance.speaker
+    if len(last.pieces) > 3 and other.is_narrator:
+        return True
+    # Within a paragraph a writer keeps to one name for a speaker, so a second name is a second person.
+    return one is other if one.label and other.label else same_person(one, other) is not False
 
 
 def _speech_only(parts: Parts, language: Language) -> Parts:
