@@ -79,10 +79,10 @@ def test_untagged_lines_alternate_and_take_the_names_that_come_later():
     assert speakers('"Tea?"', '"Please."', '"Milk?" asked Ann.', '"No."') == [["Ann", "Speaker 1", "Ann", "Speaker 1"]]
 
 
-def test_a_third_speaker_joins_and_an_address_shows_who_answers():
+def test_a_third_speaker_joins_and_a_line_that_could_be_anyone_s_is_left_out():
     crowd = '"Tea?" said Ann.', '"Please," said Bob.', '"And me," said Cy.'
     assert speakers(*crowd, '"Here," said Ann.') == [["Ann", "Bob", "Cy", "Ann"]]
-    assert speakers(*crowd, '"Here, Bob."') == [["Ann", "Bob", "Cy", "Ann"]]
+    assert speakers(*crowd, '"Here, Bob."') == [["Ann", "Bob", "Cy"]]
 
 
 def test_no_one_is_given_a_line_addressed_to_them():
