@@ -78,7 +78,7 @@ class LocalTeacher:
         # Drafts of one request are drawn as its candidates, which read one copy of it.
         drafts = math.gcd(*(len(list(same)) for _, same in groupby(requests)))
         chats, openings = zip(*requests[::drafts], strict=True)
-        options = {"candidates": drafts, "max_new_tokens": max_tokens, "temperature": temperature, "top_k": _TOP_K}
+        options: Any = {"candidates": drafts, "max_new_tokens": max_tokens, "temperature": temperature, "top_k": _TOP_K}
         drawn = self._bot.candidates(chats, openings=openings, seed=seed, **options)
         return [Written(candidate.text, candidate.finished) for ranked in drawn for candidate in ranked]
 
@@ -104,17 +104,19 @@ class ServerTeacher:
         return names[0]
 
     def write(self, requests: Sequence[Request], *, max_tokens: int, temperature: float, seed: int) -> list[Written]:
+        from openai import InternalServerError
+
         def ask(number: int, request: Request) -> Written:
             messages: list[Any] = [dict(message) for message in request.messages]
             if request.opening:  # The API has no way to begin a reply for the model.
                 messages[-1]["content"] += f"\n\n{self._begin_with.format(request.opening)}"
-            answer = self._client.chat.completions.create(
-                model=self._model,
-                messages=messages,
-                max_tokens=max_tokens,
-                temperature=temperature,
-                seed=(seed + number) % 2**31,
-            )
+            options: Any = {"max_tokens": max_tokens, "temperature": temperature, "seed": (seed + number) % 2**31}
+            try:
+                answer = self._client.chat.completions.create(model=self._model, messages=messages, **options)
+            except InternalServerError as error:
+                if "Failed to parse" not in str(error):  # llama.cpp says this of a reply with stray bytes, every time.
+                    raise
+                return Written("", finished=True)
             if not answer.choices:
                 return Written("", finished=True)
             return Written(answer.choices[0].message.content or "", answer.choices[0].finish_reason != "length")
