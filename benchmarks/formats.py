@@ -1,6 +1,6 @@
 """Time each format at a usual size and at ten times that. Ten times the size should take ten times the time.
 
-python benchmarks/formats.py --lines 5000 50000
+python benchmarks/formats.py --lines 3000 30000
 """
 
 import argparse
@@ -73,7 +73,7 @@ FORMATS: dict[str, tuple[str, Callable[[Talk], str]]] = {
     ),
     "sillytavern.jsonl": ("dialogue", rows(lambda _, name, text: {"name": name, "is_user": False, "mes": text})),
     "personachat.jsonl": ("dialogue", rows(lambda n, _, text: {"history": [f"Hi {n}."], "candidates": [text]})),
-    "tree.jsonl": ("dialogue", rows(lambda n, _, text: {"id": n, "parent_id": n - 1 - n % 2, "text": text})),
+    "tree.jsonl": ("dialogue", rows(lambda n, _, text: {"id": n, "parent_id": n - n % 8 + n % 8 // 2, "text": text})),
     "cells.csv": ("dialogue", each('{n},"{name}: {text}\nCy: Yes."\n', "id,dialogue\n")),
     "subtitles.srt": ("dialogue", each("{n}\n00:00:01,000 --> 00:00:02,000\n{text}\n\n")),
     "whatsapp.txt": ("dialogue", each("1/3/25, 21:04 - {name}: {text}\n")),
@@ -104,7 +104,7 @@ def measure(path: Path, style: str) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--lines", type=int, nargs="+", default=[5000, 50_000], help="messages or paragraphs")
+    parser.add_argument("--lines", type=int, nargs="+", default=[3000, 30_000], help="messages or paragraphs")
     sizes, pick = parser.parse_args().lines, random.Random(0).choices
     talk = [(n, ("Ann", "Bob")[n % 2], " ".join(pick(WORDS, k=14)).capitalize() + ".") for n in range(max(sizes))]
     with tempfile.TemporaryDirectory() as folder:

@@ -142,7 +142,7 @@ PRINTED = [
     *["1  EXT. DECK - DAY  1", "", "Gulls circle the mast.", ""],
     *[" " * 20 + "MARA", " " * 15 + "(shivering, to", " " * 15 + "herself)", " " * 10 + "Is it always this cold?"],
     *["He looks up.", "", " " * 20 + "PENN", " " * 10 + "Only on the water.", " " * 20 + "(MORE)", ""],
-    *[" " * 20 + "PENN (CONT.)", " " * 10 + "Have some bread.", "", " " * 40 + "FADE TO:"],
+    *[" " * 20 + "Penn (CONT.)", " " * 10 + "Have some bread.", "", " " * 40 + "FADE TO:"],
 ]
 
 

@@ -171,6 +171,26 @@ def test_a_telegram_account_has_a_conversation_for_each_chat():
     assert read("a.json", export) == [TALK, TALK[:0:-1]]
 
 
+def test_a_message_that_reads_like_a_notice_stays():
+    message = {"sender_name": "Zoë", "timestamp_ms": 10, "content": "My aunt sent a photo."}
+    assert read("a.json", {"messages": [message, *META["messages"]]}) == [[*TALK, ("Zoë", message["content"])]]
+    talk = [*TALK, ("Zoë", "I changed the group plan: tea first.")]
+    assert read("a.txt", lines("1/3/25, 21:04 - {name}: {text}", talk)) == [talk]
+
+
+def test_discords_api_gives_the_newest_message_first():
+    rows = [
+        {"channel_id": "1", "type": 0, "timestamp": str(n), "author": {"id": name, "username": name}, "content": text}
+        for n, (name, text) in enumerate(TALK)
+    ]
+    assert read("a.json", rows[::-1]) == [TALK]
+
+
+def test_only_the_two_chat_roles_start_a_turn_in_their_transcript():
+    row = {"chosen": "\n\nHuman: Tea?\n\nAssistant: Yes.\n\nWater: one cup."}
+    assert read("a.json", row) == [[("user", "Tea?"), ("assistant", "Yes.\n\nWater: one cup.")]]
+
+
 def test_discord_codes_are_spelt_out():
     rows = (
         "AuthorID,Author,Date,Content,Attachments\n1,Zoë,,Joined the server.,\n1,Zoë,,Hi <a:wave:12>,\n2,Ben,,Hello,\n"
@@ -251,14 +271,14 @@ def test_subtitles():
         ("02", "♪ La la ♪"),
         ("03", "{\\an8}When we get there,"),
         ("04", "[sighs] we shall\nsee &amp; hear."),
-        ("05", "-Shall we? -Yes."),
+        ("05", "-Shall we? -Listen: yes."),
         ("55", "<v Zoë>Later.</v>\n\nNOTE not spoken\n\nname-of-a-cue"),
         ("56", "BEN: (softly) Much later."),
     ]
     assert read(
         "a.vtt", "WEBVTT\n\n" + "".join(f"00:{at}.000 --> 00:{at}.900 line:0\n{text}\n\n" for at, text in cues)
     ) == [
-        [("A", "When we get there, we shall see & hear."), ("B", "Shall we?"), ("A", "Yes.")],
+        [("A", "When we get there, we shall see & hear."), ("B", "Shall we?"), ("A", "Listen: yes.")],
         [("Zoë", "Later."), ("BEN", "Much later.")],
     ]
     events = lines("Dialogue: 0,0:00:0{n}.00,0:00:0{n}.90,Default,{name},0,0,0,,{{\\i1}}{text}")

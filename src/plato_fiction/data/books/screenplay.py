@@ -1,6 +1,7 @@
 """Screenplays, in Fountain or indented as on the page. Both put a speech straight under its speaker's name."""
 
 import re
+from collections.abc import Collection
 
 from ...text.words import join_text
 from .blocks import SpokenLine
@@ -35,12 +36,14 @@ def read_screenplay(text: str) -> list[list[str]]:
     """The scenes, as action and speeches."""
     title_page = _TITLE_PAGE.match(text)
     scenes: list[list[str]] = [[]]
+    cast: set[str] = set()
     for lines in _blocks(_HIDDEN.sub("", text[title_page.end() if title_page else 0 :])):
         if SLUG.match(first := lines[0].strip()) or _FORCED_SLUG.match(first):
             scenes.append([])
             lines = lines[1:]
         lines = [line for at, line in enumerate(lines) if not _is_apparatus(line.strip(), alone=not at)]
-        if len(lines) > 1 and (speaker := _speaker(lines[0].strip())):
+        if len(lines) > 1 and (speaker := _speaker(lines[0].strip(), cast)):
+            cast.add(speaker)
             # On the page, action may follow with no blank line, back at the margin.
             margin = min(_indent(lines[0]), _indent(lines[1])) - 8
             end = next((at for at, line in enumerate(lines) if _indent(line) < margin), len(lines))
@@ -67,11 +70,14 @@ def _is_apparatus(line: str, *, alone: bool) -> bool:
     return not line or ((alone or line.startswith(("(MORE", "(CONT"))) and bool(_APPARATUS.fullmatch(line)))
 
 
-def _speaker(line: str) -> str:
-    cue = _CUE.fullmatch(line.strip("*_"))
-    if not cue or not (cue[1] or (cue[2].isupper() and cue[2][0].isalnum() and cue[2][-1] not in "!?:")):
+def _speaker(line: str, cast: Collection[str] = ()) -> str:
+    """A name is in capitals, unless `@` marks it or it has spoken before."""
+    if not (cue := _CUE.fullmatch(line.strip("*_"))):
         return ""
-    return cue[2].title() if cue[2].isupper() else cue[2]
+    forced, name = cue.groups()
+    if name.isupper():
+        return name.title() if forced or (name[0].isalnum() and not re.search("[!?:]", name)) else ""
+    return name if forced or name in cast else ""
 
 
 def _words(lines: list[str]) -> str:

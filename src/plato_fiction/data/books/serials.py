@@ -28,7 +28,8 @@ _NAVIGATION = re.compile(
 _PLUG = re.compile(
     r"^\W{0,3}thank(?:s| you)(?: \w+){0,3} for reading\b(?! (?:my|her|his|the|to|it)\b)"
     r"|\b(?:patreon|ko-fi|buymeacoffee)\.com/|discord\.gg/"
-    r"|\b(?:support (?:me|us|the|this)|chapters?|join (?:my|our)|check out my)\b[^.!?]{0,50}(?:patreon|ko-fi|discord)"
+    r"|\b(?:support(?:ing)? (?:me|us|the|this)|chapters?|join (?:my|our)|check out my)\b"
+    r"[^.!?]{0,50}(?:patreon|ko-fi|discord)"
     r"|\bpatreon\b[^.!?]{0,50}\bchapters\b"
     r"|\b(?:please|forget to) (?:read and |leave an? )?(?:review|r&r|kudos|rate|comment)(?: (?:and|or|if)\b|[,.!]|$)"
     r"|お読み(?:いただき|頂き|くださり).{0,8}ありがとう|(?:ブックマーク|ブクマ|[★☆]).{0,40}(?:お願いし|励みに)|誤字(?:脱字)?報告|次回の?更新",
@@ -37,7 +38,8 @@ _PLUG = re.compile(
 #: What only a note goes on to speak of.
 _SHOP_TALK = re.compile(
     r"\b(?:(?:this|next|last) (?:chapter|update|fic)|reviews|reviewers|my (?:readers|beta)|you guys|in the comments"
-    r"|hope you (?:all )?(?:enjoy|like))|^\W{0,3}(?:anyway, )?enjoy\W*$|on with the (?:story|chapter)",
+    r"|hope you (?:all )?(?:enjoy|like))|^\W{0,3}(?:anyway, )?enjoy\W*$"
+    r"|on with the (?:story|chapter)|^see you (?:all )?next\b",
     re.IGNORECASE,
 )
 _SPOKEN = tuple("\"“'‘「『—")

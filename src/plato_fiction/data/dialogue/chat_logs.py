@@ -14,7 +14,7 @@ _DATE = r"\d{1,4}[./年-] ?\d{1,2}[./月-] ?\d{1,4}[.日]?"
 _TIME = r"(?:(?:[AP]M|午[前後]|[上下]午|오[전후])\s?)?\d{1,2}[:.]\d\d(?:[:.]\d\d)?(?:\s?[AaPp]\.?\s?[Mm]\.?)?"
 _WHEN = rf"(?:{_DATE}[,،]? (?:à |kl\. )?{_TIME}(?: [^\W\d]{{2,12}}\.?)?|{_TIME}, {_DATE})"
 _WHATSAPP = re.compile(rf"\u200e?(?:\[{_WHEN}\] |{_WHEN} [-–] )")
-_WHATSAPP_SENDER = re.compile(r"(?!.{0,60}? (?:changed|created) (?:the |this )?(?:group|subject))([^:\n]{1,60}):\s")
+_WHATSAPP_SENDER = re.compile(r"(?![^:]{0,60}? (?:changed|created) (?:the |this )?(?:group|subject))([^:\n]{1,60}):\s")
 _WHATSAPP_NOTICE = re.compile(
     # An iPhone marks all that the app wrote itself with U+200E. Android's wording has to be known.
     r"\u200e.*| ?<(?:This message was edited|このメッセージは編集されました)>"

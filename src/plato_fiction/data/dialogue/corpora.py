@@ -13,8 +13,8 @@ from .transcripts import is_labelled, read_labelled
 from .turns import Said
 
 END_OF_UTTERANCE = "__eou__"
-#: Guanaco runs its turns together on one line.
-_RUN_ON = re.compile(r"### (?=(?:Human|Assistant): )")
+#: HH-RLHF and Guanaco have only these two, so any other colon is text. Guanaco runs its turns together.
+_CHAT_ROLE = re.compile(r"(?:^|### )(Human|Assistant): ", re.MULTILINE)
 #: SAMSum's stand-in for an attachment.
 _ATTACHMENT = re.compile(r" ?<file_\w{1,10}>")
 
@@ -57,7 +57,7 @@ def read_transcripts(table: Records) -> Rows:
 
     def adapt(row: Any) -> Any:
         cell = row[column]
-        turns = _split(cell) if END_OF_UTTERANCE in cell else read_labelled(_lines(cell))
+        turns = _turns_in(cell)
         return (
             {**row, table.columns.turns[0]: turns, column: turns} if turns else BadRow(f"no 'Name: text' in {column!r}")
         )
@@ -75,10 +75,21 @@ def _transcript_column(table: Records) -> str | None:
         cells = [
             row[column][:20_000] for row in table.head if isinstance(row, dict) and isinstance(row.get(column), str)
         ]
-        if 2 * sum(END_OF_UTTERANCE in cell or is_labelled(_lines(cell)) for cell in cells) > len(cells):
+        if 2 * sum(map(_is_transcript, cells)) > len(cells):
             return column
     return None
 
 
+def _is_transcript(cell: str) -> bool:
+    return END_OF_UTTERANCE in cell or bool(_CHAT_ROLE.match(cell.lstrip())) or is_labelled(_lines(cell))
+
+
+def _turns_in(cell: str) -> list[str] | list[Said]:
+    if END_OF_UTTERANCE in cell:
+        return _split(cell)
+    before, *parts = _CHAT_ROLE.split(cell.lstrip())
+    return read_labelled(_lines(cell)) if before else list(map(Said, parts[::2], parts[1::2]))
+
+
 def _lines(cell: str) -> list[str]:
-    return _ATTACHMENT.sub("", _RUN_ON.sub("\n", with_newlines(cell))).splitlines(keepends=True)
+    return _ATTACHMENT.sub("", with_newlines(cell)).splitlines(keepends=True)

@@ -4,28 +4,31 @@ import re
 import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
+from operator import itemgetter
 from typing import Any
 
 from ...sessions import ASSISTANT, SYSTEM, USER
 from ..files.archives import check_size
 from ..files.tables import BadRow, Rows
-from .columns import first_value, type_of
+from .columns import Columns, first_value, type_of
 from .records import Records, adapted
+from .rows import gather
 from .turns import Said, text_of
 
 _MESSAGES = ("messages",)
 _CHATGPT_CITATION = re.compile(r" ?(?:\ue200(?:file)?cite[^\ue200\ue201]*\ue201|【\d+(?::\d+)?†[^【】]*】)")
 _CHATGPT_ENTITY = re.compile(r'\ue200(?:entity\ue202\["\w*", ?"([^"\ue200]*))?[^\ue200\ue201]*\ue201')
+#: What follows the sender's name in a notice, or stands alone.
 _META_NOTICE = re.compile(
-    r"(?:.{1,60} (?:sent (?:an attachment|a (?:photo|video|link|sticker|GIF|voice message|live location))"
-    r"|unsent a message|(?:joined|left) the (?:group|call|video chat)"
-    r"|(?:started|missed) (?:an?|your) (?:\w+ )?(?:call|chat)"
-    r"|(?:named the group|changed the (?:group|chat|theme)|set (?:the|your|\w+ own) nickname|created a poll:) .{1,200}"
-    r"|(?:added|removed) .{1,60} (?:to|from) the group|voted for .{1,200} in the poll|poll has multiple updates)\."
-    r"|(?:.{1,60} )?(?:[Rr]eacted \S{1,12} to your message|[Ll]iked a message)|This poll is no longer available\."
-    r"|You are now connected on Messenger\.?"
-    r"|.{0,60}(?:添付ファイルを送信|メッセージに.{1,12}(?:リアクション|「いいね！」))しました。?) ?"
+    r" (?:sent (?:an attachment|a (?:photo|video|link|sticker|GIF|voice message|live location))|unsent a message"
+    r"|(?:joined|left) the (?:group|call|video chat)|(?:started|missed) (?:an?|your) (?:\w+ )?(?:call|chat)"
+    r"|(?:named the group|changed the (?:group|chat|theme)|set (?:the|your|\w+ own) nickname|created a poll:).{0,200}"
+    r"|(?:added|removed) .{1,60} (?:to|from) the group|voted for .{1,200} in the poll"
+    r"|are now connected on Messenger)\.?|'s poll has multiple updates\.|This poll is no longer available\."
+    r"| ?(?:[Rr]eacted \S{1,12} to your message|[Ll]iked a message) ?"
+    r"|(?:さん)?が?(?:添付ファイルを送信|メッセージに.{1,12}(?:リアクション|「いいね！」))しました。?"
 )
+_DISCORD_API = ("channelid", "author", "content", "timestamp", "type")
 _DISCORD_CODE = re.compile(r"<(?:@!?(?P<user>\d+)|a?(?P<emoji>:\w+:)\d+|(?:@&|#)\d+|t:\d+(?::\w)?)>")
 #: The CSV export has no column for a message's type.
 _DISCORD_NOTICES = ("Joined the server.", "Pinned a message.", "Started a thread.", "Started a call that lasted")
@@ -71,7 +74,12 @@ def _meta_turns(chat: Any) -> list[Said]:
         for message in sorted(messages, key=lambda message: first_value(message, ("timestampms", "timestamp")))
         if not first_value(message, ("isunsent",)) and not {"call_duration", "users"} & message.keys()
     ]
-    return [turn for turn in turns if not _META_NOTICE.fullmatch(turn.text)]
+    return [turn for turn in turns if not _is_meta_notice(turn)]
+
+
+def _is_meta_notice(turn: Said) -> bool:
+    actors = (turn.label, turn.label.partition(" ")[0], "You")
+    return any(_META_NOTICE.fullmatch(turn.text.removeprefix(actor)) for actor in actors)
 
 
 def _mended(value: Any) -> str:
@@ -112,21 +120,24 @@ def _telegram_turns(chat: Any) -> list[Said]:
 
 
 def is_discord(table: Records) -> bool:
-    """As DiscordChatExporter writes it, in JSON or CSV."""
+    """As DiscordChatExporter writes it, in JSON or CSV, or as Discord's API gives it."""
     in_json = table.have("channel", "messages") and table.have("author", "content", "type", inside=_MESSAGES)
-    return in_json or table.have("authorid", "author", "date", "content", "attachments")
+    return in_json or table.have(*_DISCORD_API) or table.have("authorid", "author", "date", "content", "attachments")
 
 
 def read_discord(table: Records) -> Rows:
     if table.have("messages"):
-        return adapted(table.rows, _discord_turns)
+        return adapted(table.rows, lambda chat: _discord_turns(chat["messages"]))
+    if table.have(*_DISCORD_API):  # newest first
+        channels = gather(table.rows, Columns(conversation=("channelid",)))
+        return adapted(channels, lambda rows: _discord_turns(sorted(rows, key=itemgetter("timestamp"))))
     return _one_chat(table, lambda row: _discord_turn(str(first_value(row, ("author",))), row, {}))
 
 
-def _discord_turns(chat: Any) -> list[Said]:
-    people = [person for message in chat["messages"] for person in (message["author"], *message.get("mentions", ()))]
-    names = {str(person["id"]): str(person.get("nickname") or person["name"]) for person in people}
-    spoken = [message for message in chat["messages"] if type_of(message) in ("default", "reply", "0", "19", "20")]
+def _discord_turns(messages: list[Any]) -> list[Said]:
+    people = [person for message in messages for person in (message["author"], *message.get("mentions", ()))]
+    names = {str(person["id"]): str(first_value(person, ("nickname", "name", "username"))) for person in people}
+    spoken = [message for message in messages if type_of(message) in ("default", "reply", "0", "19", "20")]
     return [_discord_turn(names[str(message["author"]["id"])], message, names) for message in spoken]
 
 

@@ -28,7 +28,7 @@ def read_usual(table: Records) -> Rows:
     has_turns = columns.turns_of(example) is not None
     has_speakers = present(example, (*columns.conversation, *columns.speaker))
     if not has_turns and pair != PAIRS[0] and present(example, columns.text) and has_speakers:
-        return _gather(table.rows if present(example, columns.conversation) else _one_conversation(table), columns)
+        return gather(table.rows if present(example, columns.conversation) else _one_conversation(table), columns)
     if not has_turns and pair is None:
         raise InputError(
             f"no conversations in its columns ({listed(example)}); name them with --turns-column, or with "
@@ -135,7 +135,7 @@ def _exchange(row: Any, pair: Names, prompt: Any, reply: Any) -> Utterances:
     return [(USER, f"{text_of(prompt)}\n\n{text_of(detail)}"), (ASSISTANT, text_of(reply))]
 
 
-def _gather(rows: Rows, columns: Columns) -> Rows:
+def gather(rows: Rows, columns: Columns) -> Rows:
     """Group a row per utterance into conversations. The rows may be in any order, so they are sorted on disk."""
     with closing(scratch_database("CREATE TABLE turns (conversation, place, number, row)")) as db:
         conversation = None

@@ -9,7 +9,7 @@ from ...errors import InputError
 from ...text.words import has_japanese, join_text
 from ..files.tables import Rows
 from .records import Records
-from .transcripts import find_labels
+from .transcripts import Labelled, find_labels
 from .turns import UNNAMED, Said
 
 SUFFIXES = frozenset([".srt", ".vtt", ".ass", ".ssa"])
@@ -54,7 +54,7 @@ def read_subtitles(text: Records) -> Rows:
 
 def _turns(text: str) -> list[_Turn]:
     cues = list(_cues(text))
-    labelled = iter(find_labels([_DASH.sub("", line) for _, _, lines in cues for _, line in lines]))
+    labelled = iter(_labelled([_DASH.sub("", line) for _, _, lines in cues for _, line in lines]))
     rolling = "<c>" in text  # Automatic captions show each line twice.
     turns: list[_Turn] = []
     last_end, last_line = 0, ""
@@ -76,6 +76,13 @@ def _turns(text: str) -> list[_Turn]:
             turns[-1].lines.append(words)
             opens_cue, name, last_end, last_line = False, "", end, words
     return turns
+
+
+def _labelled(lines: list[str]) -> list[Labelled]:
+    """Captions name a speaker in capitals, and meeting software on every line. Any other colon is spoken."""
+    found = find_labels(lines)
+    everywhere = 2 * sum(bool(name) for name, _ in found) > len(found)
+    return [pair if everywhere or pair[0].isupper() else ("", line) for pair, line in zip(found, lines, strict=True)]
 
 
 def _runs_on(line: str, following: str, pause: int) -> bool:

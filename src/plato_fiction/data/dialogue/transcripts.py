@@ -23,12 +23,13 @@ _LABEL = re.compile(
 )
 #: In a turn, a time is a stamp only where nobody would say it so.
 _STAMPED = re.compile(
-    rf"^[ \t]*+(?:{_STAMP}|\d\d:\d\d:\d\d(?:[.,]\d{{1,3}})?) ?|\n{_TIMES}$| ?\[{_TIMES}\]| ?\(\d\d?:\d\d:\d\d\)",
+    rf"^[ \t]*+(?:{_STAMP}|\d\d:\d\d:\d\d(?:[.,]\d{{1,3}})?) ?|\n{_TIMES}$| ?\(\d\d?:\d\d:\d\d\)"
+    rf"| ?\[(?:[a-z]{{4,14}} )?{_TIMES}\]",  # also [inaudible 00:01:05]
     re.MULTILINE,
 )
 _NO_NAME = re.compile(
     r"(?:title|author|date|time|place|location|duration|participants|attendees|source|subject|topic|summary|notes?"
-    r"|p\.?s\.?|language|transcript|タイトル|日時|日付|場所|参加者|出席者|注)$"
+    r"|p\.?s\.?|language|transcript|(?:step|option|tip|example) \d+|タイトル|日時|日付|場所|参加者|出席者|注)$"
     r"|(?:i|we|you|he|she|it|they|there|here|one|and|but|so|for|my|this|that)\b.* (?-i:[a-z])",
     re.IGNORECASE,
 )
@@ -67,7 +68,7 @@ def _survey(lines: Sequence[str]) -> tuple[Counter[str], float]:
     others, wrapped = 0, False
     for name, text in find_labels(lines):
         if name:
-            speakers[name] += 1
+            speakers[name.casefold()] += 1
         elif text.strip() and not wrapped and not _STAMPED.fullmatch(f"\n{text.strip()}"):
             others += not _LABEL.match(text[:200])  # a header counts for neither
         # A label alone, or a long line that stops in mid-sentence, is carried on by the next line.

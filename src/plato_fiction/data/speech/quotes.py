@@ -54,9 +54,13 @@ _SINGLE = _Style(
         re.VERBOSE,
     ),
 )
+_VERBS = (
+    "call add shout whisper murmur mutter exclaim continu repeat [ei]nquir demand remark observ sigh laugh insist agre "
+    "explain snapp growl wonder grumbl mumbl protest suggest retort declar groan gasp plead warn roar yell interrupt"
+)
 _SAYS = (
-    r"(?:sa(?:id|ys)|ask(?:ed|s)|answer(?:ed|s)|repl(?:ied|ies)|cr(?:ied|ies)|began|went\ on|(?:call|add|shout|whisper"
-    r"|murmur|mutter|exclaim|continu|repeat|[ei]nquir|demand|remark|observ|sigh|laugh|insist|agre|explain|snapp|growl)ed)"
+    r"(?:sa(?:id|ys)|ask(?:s|ed(?:\ h(?:im|er))?)|answer(?:ed|s)|(?:repl|cr)(?:ied|ies)|began|went\ on|told\ h(?:im|er)"
+    rf"|(?:{'|'.join(_VERBS.split())})ed)"
 )
 _NAME = r"(?:(?:Mrs?|Dr)\.\ )?[A-Z][\w'’-]*(?:\ [A-Z][\w'’-]*){0,2}"
 _SUBJECT = rf"(?:he|she|they|we|(?:the|his|her|my|an?)(?:\ [\w-]+){{1,3}}?|{_NAME})"
