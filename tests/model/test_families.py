@@ -1,6 +1,7 @@
 """Each family of bases against its stock model: logits, rendered chats, greedy replies and a training step."""
 
 import copy
+from itertools import pairwise
 
 import pytest
 import tiny
@@ -11,9 +12,9 @@ from model.families import FAMILIES, open_stock, stock_model, tokenizer_of
 from peft import LoraConfig
 from transformers import AutoModelForCausalLM, TrainingArguments, pipeline
 
-from plato_fiction import Chatbot, PlatoKTrainer, load_model
+from plato_fiction import Chatbot, InputError, PlatoKTrainer, load_model
 from plato_fiction.inference.text import decode, whole_sentences
-from plato_fiction.model import ChatEncoder, to_plain
+from plato_fiction.model import ChatEncoder, convert, to_plain
 from plato_fiction.model.conversion import set_persona
 from plato_fiction.model.layout_platok import read_turns
 
@@ -39,9 +40,9 @@ def prompt(tokenizer, messages):
     return tokenizer.apply_chat_template(messages, add_generation_prompt=True, return_dict=False, enable_thinking=False)
 
 
-def trainer_for(model, tokenizer, folder, lora=None, **arguments):
+def trainer_for(model, tokenizer, folder, lora=None, length=256, **arguments):
     arguments = {"max_steps": 1, "per_device_train_batch_size": 6, "use_cpu": True, "save_strategy": "no"} | arguments
-    options = {"train_dataset": SESSIONS, "processing_class": tokenizer, "max_length": 256, "peft_config": lora}
+    options = {"train_dataset": SESSIONS, "processing_class": tokenizer, "max_length": length, "peft_config": lora}
     return PlatoKTrainer(model, TrainingArguments(folder, disable_tqdm=True, **arguments), **options)
 
 
@@ -139,3 +140,33 @@ def test_an_adapter_trains_and_merges(base, tmp_path):
     after = trainer.model.eval()(ids).logits
     assert not torch.allclose(after, before, atol=1e-2)
     torch.testing.assert_close(load_model(tmp_path / "adapter")[0](ids).logits, after, atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["mistral-0.3", "tinyllama", "lfm2", "glm-4"])
+def test_short_rows_hold_their_samples_and_every_reply_ends_in_the_stop_token(name, tmp_path):
+    tokenizer = tokenizer_of(FAMILIES[name])
+    model = convert(stock_model(FAMILIES[name], len(tokenizer)), tokenizer, context="causal")
+    set_persona(model, tokenizer, "harbour")
+    trainer = trainer_for(model, tokenizer, tmp_path, length=96, max_steps=3)
+    for start in range(0, 18, 6):
+        rows = [trainer.train_dataset[row] for row in range(start, start + 6)]
+        assert all(row.length <= 96 for row in rows)
+        batch = trainer.data_collator(rows)
+        assert batch["input_ids"].numel() <= 6 * 96
+        for ids, labels, _ in (sample for row in rows for sample in row.samples):
+            assert "harbour" in tokenizer.decode(ids)
+            assert {this for this, after in pairwise([*labels, -100]) if after == -100} == {-100, trainer.encoder.stop}
+
+
+def test_a_recurrent_base_refuses_packed_samples():
+    model, _ = tiny.model("lfm2", **FAMILIES["lfm2"].options)
+    with pytest.raises(ValueError, match="its own row"):
+        model(torch.arange(3, 9)[None], position_ids=torch.arange(3).repeat(1, 2))
+
+
+def test_a_head_that_is_not_understood_is_refused():
+    tokenizer = tiny.tokenizer()
+    stock = tiny.backbone(len(tokenizer))
+    stock.register_forward_hook(lambda _, __, output: type(output)(logits=output.logits.square()))
+    with pytest.raises(InputError, match="logits would change"):
+        convert(stock, tokenizer)

@@ -32,16 +32,14 @@ class ChatEncoder:
         # Some tokenizers treat the start of a string specially, so each piece is read behind what it usually follows.
         reply, *others = headers = [header.rstrip(" ") for header in self.format.headers]
         self._first_headers = self._tokenize(headers)
-        self.headers = self._behind("a" + self.format.footer, [reply]) + self._behind(
-            self.format.reply_footer or "a", others
-        )
+        self.headers = self._behind("a" + self.format.footer, [reply])
+        self.headers += self._behind(self.format.reply_footer or "a", others)
         self._reply_footer, self._footer = self._behind("a", [self.format.reply_footer, self.format.footer])
         [self._reply_prefix] = self._behind(reply, [self.format.reply_prefix])
+        at_start = max(len(first) - len(later) for first, later in zip(self._first_headers, self.headers, strict=True))
+        seam = _SEAM if self.format.system_in else 0
         #: The most tokens that a prompt takes besides its opening and its turns.
-        self.extra = len(self.headers[0]) + len(self._reply_prefix) + (_SEAM if self.format.system_in else 0)
-        self.extra += max(
-            0, *(len(first) - len(later) for first, later in zip(self._first_headers, self.headers, strict=True))
-        )
+        self.extra = len(self.headers[0]) + len(self._reply_prefix) + max(0, at_start) + seam
 
     def encode_texts(self, texts: Sequence[str]) -> list[Ids]:
         """Tokenise the texts of turns. Marker text inside them stays text."""
