@@ -38,13 +38,18 @@ def read_dialogue_text(name: str, file: IO[bytes], options: Options) -> Iterator
 
 def check_is_book(data: bytes, options: Options) -> None:
     """Refuse a text that is dialogue throughout. Most books show in their first lines that they are not."""
-    layout, lines = None, []
+    layout, text = None, ""
     with suppress(InputError):  # the book's reader will say why it cannot be decoded
         start = data[:_HEAD_BYTES]
-        if _layout(_lines(start.decode(options.encoding or detect_encoding(start), "ignore"))[:_HEAD_LINES]):
-            layout = _layout(lines := _lines(decode(data, options.encoding)[0]))
-    if layout and (not layout.like_a_script or (options.style == "narration" and is_only_talk(lines))):
+        if layout_of(start.decode(options.encoding or detect_encoding(start), "ignore"), _HEAD_LINES):
+            layout = layout_of(text := decode(data, options.encoding)[0])
+    if layout and (not layout.like_a_script or (options.style == "narration" and is_only_talk(_lines(text)))):
         raise misplaced(layout)
+
+
+def layout_of(text: str, lines: int | None = None) -> Layout | None:
+    """The layout of dialogue that a text has, or that its first `lines` have."""
+    return find_layout(Records(_lines(text)[:lines], iter(())), of_lines=True)
 
 
 def misplaced(layout: Layout | None) -> InputError:
@@ -52,8 +57,4 @@ def misplaced(layout: Layout | None) -> InputError:
 
 
 def _lines(text: str) -> list[str]:
-    return strip_invisible(text).splitlines(keepends=True)
-
-
-def _layout(lines: list[str]) -> Layout | None:
-    return find_layout(Records(lines, iter(())), of_lines=True)
+    return strip_invisible(text).replace("\xa0", " ").splitlines(keepends=True)
