@@ -60,7 +60,7 @@ def chat_page(
                 "", label="Message", show_label=False, placeholder="Say something", autofocus=True, scale=6
             )
             send, reset = gr.Button("Send", variant="primary"), gr.Button("Start again")
-        with gr.Accordion("Sources", visible=any(bot.library for bot in bots.values())), gr.Row():
+        with gr.Row():
             cited = [gr.HTML(elem_classes="sources") for _ in bots]
         with gr.Accordion("Settings", open=False), gr.Row():
             controls = [
