@@ -138,6 +138,7 @@ def test_a_forgotten_closing_mark_does_not_merge_two_named_speakers():
     [
         '"Tea?" said Ann. "Please," said the doctor.',
         '"Tea?" said Ann, and the doctor said, "Please."',
+        '"Tea?" said Ann. The doctor nodded. "Please."',
     ],
 )
 def test_two_speakers_in_one_paragraph_are_kept_apart(paragraph):
@@ -145,9 +146,13 @@ def test_two_speakers_in_one_paragraph_are_kept_apart(paragraph):
     assert talks(known, paragraph) == [[("The doctor", "Good day."), ("Ann", "Tea?"), ("The doctor", "Please.")]]
 
 
-def test_after_another_s_gesture_a_paragraph_may_go_on_with_either_speaker():
-    lines = '"Good day," said Bob.', '"Tea?" said Ann. Bob nodded. "Please."'
-    assert talks(*lines) == [[("Bob", "Good day."), ("Ann", "Tea?")]]
+@pytest.mark.parametrize("between", [" said Ann to Bob, who replied: ", " said Ann."])
+def test_a_reply_in_the_same_paragraph_is_not_joined_to_the_question(between):
+    assert talks('"Good day," said Bob.', f'"Tea?"{between}"Please."')[0][1] == ("Ann", "Tea?")
+
+
+def test_a_letter_is_not_speech():
+    assert talks('"Read it," said Ann.', "The note ran as follows:", '"Come at once."') == []
 
 
 def test_titles_scare_quotes_and_thoughts_are_not_speech():

@@ -108,7 +108,12 @@ def test_inference_agrees_with_summing_over_every_path():
         (goes_on, replies, cuts_in, turns), (speaker, listener) = moves[at], after
         towards = [(1 - turns) * (listener == whom) + turns * presence[at, listener] for whom in before]
         third = cuts_in * presence[at, speaker] * (0.6 * towards[0] + 0.4 * towards[1] * (speaker != before[0]))
-        kinds = goes_on * (speaker == before[0]) * towards[1], replies * (speaker == before[1]) * towards[0], third
+        stays = speaker == before[0]
+        kinds = (
+            stays * (goes_on * towards[1] + third),
+            replies * (speaker == before[1]) * towards[0],
+            third * (not stays),
+        )
         return np.array(kinds) * fit[at][after]
 
     said, kinds = np.zeros((length, size)), np.zeros((length, 3))

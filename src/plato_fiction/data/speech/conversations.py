@@ -9,7 +9,7 @@ from .speakers import Guess
 from .utterances import Language, Utterance
 
 #: Between these probabilities there is no telling whether the last speaker goes on, or whether the listener replies.
-_MAY_GO_ON = (0.15, 0.92)
+_MAY_GO_ON = (0.17, 0.9)
 _MAY_REPLY = (0.3, 0.7)
 
 

@@ -1,7 +1,7 @@
 """What English narration tells about who is speaking."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import cache
 from itertools import pairwise
 
@@ -15,11 +15,12 @@ from .quotes import Parts
 from .utterances import Utterance
 
 _SENTENCE_END = re.compile(r"[.!?](?<!\bMr.)(?<!\bMrs.)(?<!\b[DS][rt].)(?<!\b[A-Z].) ++(?=[A-Z])")
-#: A pronoun, a description, a stranger, a name or the end of a sentence.
+#: The end of a sentence or, after a space or a dash, a pronoun, a description, a stranger or a name.
 _IN_NARRATION = re.compile(
-    rf"\b(?:([Hh](?:e|is|er)|[Ss]he|I|[Mm][ye])\b|([Tt]he (?:{ADJECTIVE} )?[a-z]++)"
-    r"|[Aa]n? (?:[a-z-]++,? ){0,3}?((?:wo|gentle|police)?man|lady|girl|boy|fellow|maid|lad|stranger|servant)\b"
-    rf"|({CAPITALS}))|[.!?\n]"
+    r"[.!?\n —](?:(?<=[.!?\n])"
+    rf"|([Hh](?:e|is|er)|[Ss]he|I|[Mm][ye])\b|([Tt]he (?:{ADJECTIVE} )?[a-z]++)"
+    r"|([Aa]n? (?:[a-z-]++,? ){0,3}?(?:(?:wo|gentle|police)?man|lady|girl|boy|fellow|maid|lad|stranger|servant))\b"
+    rf"|({CAPITALS}))"
 )
 #: What stands before someone who is not the subject.
 _OBLIQUE = re.compile(r"\b(?:to|at|of|with|by|from|on|upon|in|towards?|about|than|like|for|saw|told|[a-z]{2}ed) \Z")
@@ -39,13 +40,20 @@ _STANDS_FOR_REPLY = re.compile(
 )
 _SAYS = re.compile(rf"\b{SAYING} $")
 _THINKS = re.compile(r"\W{0,3}(?:\w{1,20} )?thought\b")
+#: What leads up to a letter or a thought.
+_UNSPOKEN = re.compile(
+    r"(?:as follows|\b(?:thought|wrote|written|ran|read)(?: to \w+self| thus)?"
+    r"|\b(?:letter|note|words|lines)\b[^.,]{0,30}(?=:))[,:—\s-]+$"
+)
+_HANDS_OVER = re.compile(rf" (?:who|while|which|whereupon|and [A-Z]\w+) (?:[^.]{{0,60}} )?{SAYING}\b[^.]*$")
 _GOES_ON = re.compile("continued|added|went on|resumed|pursued|proceeded|presently|after a|again")
 _REPLIES = re.compile(r"\W{0,3}(?:[\w.]{1,20} ){0,2}(?:replied|answered|retorted|rejoined)")
 _ANSWER = re.compile(r"(?:Oh[,!]? )?(?:[Yy]es|[Nn]o|Not|Of course|Certainly|Because|I don.t know)\b")
 #: A speech that resumes like this was broken where no comma belongs: "This," he said, "is my son."
 _MID_CLAUSE = re.compile(r"(?:is|are|was|were|has|of|to|than|that (?:I|you|he|she|it|we|they|the|there))\b[^?]*$")
 _NEW_SENTENCE = re.compile(rf"(?!I\b){NOT_A_NAME}")
-_WORD = re.compile(r"[\w'’]+|[!?;—]")
+#: Splitting bytes is several times faster than matching words.
+_BARE_WORDS = bytes.maketrans(b',.;:-_()"', b" " * 9).lower()
 _STOPS = (".", "!", "?", "…")
 #: No more of a sentence than this is read for its subject.
 _SENTENCE = 300
@@ -65,7 +73,7 @@ class English:
     names_listener = 0.2
 
     def __init__(self, paragraphs: Sequence[Parts]) -> None:
-        self._tagged = cache(tagged)
+        self._tagged, self._narrated = cache(tagged), cache(self._read_people)
         spoken = [parts for parts in paragraphs if len(parts) > 1]
         tags = [next(filter(None, map(self._tag, parts[1::2], parts[2::2])), "") for parts in spoken]
         narration = "\n".join(["", *(piece for parts in paragraphs for piece in parts[::2])])
@@ -92,6 +100,8 @@ class English:
             return False
         if not before:
             return True
+        if not before.endswith(". ") and _UNSPOKEN.search(before[-50:]):
+            return False
         if before[-2:-1].isalpha() and not _SAYS.search(before[-12:]):  # In mid-sentence, only a whole sentence is.
             return (resumed or quotation[0].isupper()) and quotation.endswith(_STOPS) and quotation.count(" ") > 2
         return resumed or (not quotation[0].islower() and (not quotation[-1].isalnum() or bool(self._tagged(after))))
@@ -122,15 +132,19 @@ class English:
         return sentence.partition(who)[2] if (who := self._tagged(narration)) else sentence
 
     def narrated(self, narration: str) -> list[tuple[Mention, bool]]:
+        return self._narrated(narration)  # Most of it is the same few tags.
+
+    def _read_people(self, narration: str) -> list[tuple[Mention, bool]]:
         found = []
         has_subject, sentence = False, 0
+        narration = " " + narration.replace("\n", "\n ")
         for match in _IN_NARRATION.finditer(narration):
             pronoun, description, stranger, run = match.groups()
             if pronoun:
                 person = self._mentions[PRONOUNS[word := pronoun.lower()]]
                 acts = word in ("he", "she", "i") or (pronoun != word and bool(OWNS.match(narration, match.end())))
             elif stranger:
-                person, acts = STRANGERS[gender_of(stranger) or "male"], _acts(match)
+                person, acts = STRANGERS[gender_of(stranger.rpartition(" ")[2]) or "male"], _acts(match)
             elif description or run:
                 person = self._mentions.get(self._names.within(run) if run else description.lower(), NOBODY)
                 acts = person is not NOBODY and _acts(match)
@@ -155,8 +169,8 @@ class English:
     def voice(self, speech: str) -> str:
         return ""
 
-    def habits(self, speech: str) -> list[str]:
-        return _WORD.findall(speech.lower())
+    def habits(self, speech: str) -> Sequence[Hashable]:
+        return speech.encode().replace(b"?", b" ? ").replace(b"!", b" ! ").translate(_BARE_WORDS).split()
 
     def leads_in(self, narration: str) -> bool:
         return narration.rstrip(" -—").endswith((",", ":")) or bool(_ANNOUNCES.search(narration[-60:]))
@@ -165,7 +179,8 @@ class English:
         return len(narration) < _SENTENCE and bool(_STANDS_FOR_REPLY.search(narration))
 
     def keeps_floor(self, narration: str) -> bool:
-        return not narration.isspace()
+        # A quotation straight after a full stop, with no space, has lost its paragraph break.
+        return not (narration.isspace() or narration.endswith(".") or _HANDS_OVER.search(narration[-_SENTENCE:]))
 
     def goes_on(self, tag: str) -> bool:
         return bool(_GOES_ON.search(tag, 0, 40))
@@ -186,7 +201,7 @@ class English:
 
 def _acts(person: re.Match[str]) -> bool:
     """Whether a name or a description stands where the subject of a clause would."""
-    text, start, end = person.string, person.start(), person.end()
+    text, start, end = person.string, person.start() + 1, person.end()
     if text.startswith(("'", "’"), end):
         return bool(OWNS.match(text, end))
     return text.startswith(", who", end) or not _OBLIQUE.search(text, max(0, start - 10), start)
@@ -194,7 +209,7 @@ def _acts(person: re.Match[str]) -> bool:
 
 def _opens_clause(subject: re.Match[str], sentence: int) -> bool:
     """Whether a later subject takes the sentence over from the first."""
-    text, start, end = subject.string, subject.start(), subject.end()
+    text, start, end = subject.string, subject.start() + 1, subject.end()
     clause = _NEW_CLAUSE.search(text, max(0, start - 18), start)
     if not clause or not clause[1]:
         return bool(clause) or text.startswith(", who", end)

@@ -158,9 +158,11 @@ class Cast:
                         roster.add(owner, figure.names, figure.gender)
 
     def _join_epithets(self) -> None:
-        """ "The detective" is Jones if each takes the other's place in conversations more often than they meet."""
+        """A description is a name's if it takes that name's place in conversations more often than they meet."""
         roster = self._roster
         for who, tags in reversed(roster.tags.most_common(PRINCIPALS)):
+            if max(roster.replaced[who].values(), default=0) < 2:
+                continue
             if who in roster.owners and self._is_epithet(who):
                 figure = roster.owners[who]
             elif who.startswith("the ") and not stands_in(who):
@@ -184,7 +186,7 @@ class Cast:
         counts, tags = self._names.counts, self._roster.tags
         names = sorted((name for name in figure.names if name != "I"), key=lambda name: -counts[name])
         usual = [name for name in names if counts[name] * 10 >= counts[names[0]]]
-        proper = [name for name in usual if len(names) == 1 or not self._is_epithet(name)] or usual
+        proper = [name for name in usual if len(usual) == 1 or not self._is_epithet(name)] or usual
         label = max(proper, key=lambda name: (tags[name], counts[name], -len(name)), default="Narrator")
 
         def fullness(name: str) -> tuple[bool, bool, bool]:

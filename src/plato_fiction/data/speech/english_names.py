@@ -47,7 +47,7 @@ class Names:
 
     def __init__(self, narration: str, speech: str, tags: Iterable[str]) -> None:
         self.narration, text = narration, f"{narration}\n{speech}"
-        self._vocabulary = {word.strip(",.;:!?'’") for word in set(text.split())}
+        self._vocabulary = set(text.split())
         runs = _CAPITALS_OR_STOP.findall(text)
         self._tagged = {word for tag in set(tags) for word in tag.split() if not word.islower()}
         self._proper = {
@@ -73,7 +73,9 @@ class Names:
         return "" if is_two_names else name
 
     def _fits(self, word: str) -> bool:
-        is_proper = word in self._proper or not (word.lower() in self._vocabulary or word.isupper())
+        lower = word.lower()
+        is_common = word.isupper() or not self._vocabulary.isdisjoint((lower, f"{lower},", f"{lower}.", f"{lower}!"))
+        is_proper = word in self._proper or not is_common
         return is_proper and word[0].isupper() and not _NOT_A_NAME.match(word)
 
     def _said(self, speech: str) -> dict[str, bool]:
@@ -92,7 +94,7 @@ class Names:
         if known := gender_of(title) or FIRST_NAMES.get(words[0].lower()):
             return known
         male = [False] * words[0].endswith(("a", "ette", "ine"))
-        if (words[-1] in self._tagged and self.counts[name] > 1) or self.counts[name] > 7:
+        if (words[-1] in self._tagged and self.counts[name] > 1) or self.counts[name] > 12:
             self._lookups -= 1
             male += self._pronouns(name) if self._lookups > 0 else []
         share = (sum(male) + 1) / (len(male) + 2)
@@ -101,9 +103,9 @@ class Names:
     def _pronouns(self, name: str) -> list[bool]:
         male: list[bool] = []
         start = -1
-        for _ in range(150):
+        for _ in range(100):
             start = self.narration.find(name, start + 1)
-            if start < 0 or len(male) == 16:
+            if start < 0 or len(male) == 12:
                 break
             if _CLAUSE_START.search(self.narration, start - 5, start) and (
                 own := _OWN_PRONOUN.match(self.narration, start + len(name))

@@ -168,6 +168,9 @@ def _moves(last: Utterance, utterance: Utterance, language: Language) -> Moves:
         cuts_in, turns = cuts_in / 3, turns / 3  # No one comes in as a mere pronoun.
     if any(person.is_fixed for person in utterance.addressed):  # A name is how one turns to another listener.
         turns = max(turns, 0.3)
+    if utterance.after_pause:  # It is a long speech that a writer breaks up.
+        said, to_come = (sum(map(len, each.pieces)) * language.density for each in (last, utterance))
+        goes_on *= 2 if min(said, to_come) > 2 * ASIDE else 0.6 if said < ASIDE / 2 else 1
     if language.goes_on(utterance.tag):
         goes_on *= 8
     if language.answers(last, utterance):

@@ -1,7 +1,7 @@
 """Who talks like this? Each speaker's habits are learned from the lines of the same book that are surely theirs."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import chain, count
 
 import numpy as np
@@ -21,8 +21,8 @@ _TRUST, _MOST = 1 / 3, 3
 class Manner:
     """A naive Bayes model of the lines of one book."""
 
-    def __init__(self, lines: Iterable[Iterable[str]], speakers: Sequence[Mention]) -> None:
-        number: defaultdict[str, int] = defaultdict(count().__next__)
+    def __init__(self, lines: Iterable[Iterable[Hashable]], speakers: Sequence[Mention]) -> None:
+        number: defaultdict[Hashable, int] = defaultdict(count().__next__)
         # Every line has the empty word, so none is without words, and a habit of short lines counts too.
         words = [[number[""], *map(number.__getitem__, dict.fromkeys(line))] for line in lines]
         sizes = [len(line) for line in words]

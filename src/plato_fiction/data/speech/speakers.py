@@ -12,7 +12,7 @@ from .turn_taking import Evidence, infer
 from .utterances import Language, Utterance
 
 #: A speaker is named from this probability up.
-_SURE = 0.7
+_SURE = 0.65
 #: Utterances are weighed at most so many at a time, which keeps time and memory linear.
 _SCENE = 200
 #: Likewise with at most so many tagged speakers.

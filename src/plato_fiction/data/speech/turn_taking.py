@@ -9,6 +9,8 @@ Array = NDArray[np.float64]
 
 #: Whoever cuts in most often speaks to the last speaker, and otherwise to the last listener.
 _TO_SPEAKER = 0.6
+#: Weights are scaled back to a sum of 1 after so many utterances, long before they could underflow.
+_RESCALE = 4
 
 
 class Moves(NamedTuple):
@@ -44,29 +46,41 @@ class Beliefs(NamedTuple):
 def infer(evidence: Evidence) -> Beliefs:
     """The forward-backward algorithm, so that a name late in a conversation also tells who began it."""
     moves, presence, fit = evidence
-    goes_on, replies, cuts_in, turns = moves.T[:, :, None, None]
-    same, newcomer = np.eye(presence.shape[1]), cuts_in * presence[:, :, None]
+    goes_on, replies, cuts_in, turns = moves.T[:, :, None]
+    newcomer = cuts_in * presence
     # A state is a (speaker, listener) matrix. The listener stays the same, or is the last speaker, and may then change.
-    hold = goes_on * same + (1 - _TO_SPEAKER) * newcomer * (1 - same)
-    hand_over = replies * same + _TO_SPEAKER * newcomer
-    turn = (1 - turns) * same + turns * presence[:, None, :]
+    hold = _with_diagonal((1 - _TO_SPEAKER) * newcomer, goes_on)
+    hand_over = _with_diagonal(_TO_SPEAKER * newcomer, replies + _TO_SPEAKER * newcomer)
+    turn = _with_diagonal(turns * presence, 1 - turns + turns * presence)
 
-    forward, totals = [], []
     state = np.outer(presence[0], presence[0])
-    for at, weights in enumerate(fit):
-        state = (hold[at].dot(state) + hand_over[at].dot(state.T)).dot(turn[at])
-        totals.append(np.vdot(state, weights))
-        forward.append(state := state * weights / totals[-1])
+    states, scaled = [np.zeros_like(state)], fit.copy()
+    for at, (held, handed, turned, weights) in enumerate(zip(hold, hand_over, turn, scaled, strict=True)):
+        state = (held.dot(state) + handed.dot(state.T)).dot(turned.T)
+        if at % _RESCALE == 0 or at == len(fit) - 1:
+            weights /= np.vdot(state, weights)
+        state *= weights
+        states.append(state)
 
-    # `ahead` becomes the weight of an utterance and all that follow it, given who speaks and who spoke before.
-    ahead, backward = fit / np.array(totals)[:, None, None], [np.ones_like(same)]
-    for at in range(len(fit) - 1, 0, -1):
-        ahead[at] = state = (ahead[at] * backward[-1]).dot(turn[at].T)
-        backward.append(hold[at].T.dot(state) + state.T.dot(hand_over[at]))
+    # `ahead` is the weight of an utterance and all that follow it, given who speaks and who spoke before.
+    aheads, afters = [], [np.ones_like(state)]
+    for held, handed, turned, weights in zip(hold[::-1], hand_over[::-1], turn[::-1], scaled[::-1], strict=True):
+        aheads.append(state := (weights * afters[-1]).dot(turned))
+        afters.append(held.T.dot(state) + state.T.dot(handed))
 
-    before = np.array([np.zeros_like(same), *forward])
+    before, ahead, after = np.array(states), np.array(aheads[::-1]), np.array(afters[-2::-1])
+    # Whoever is at hand to cut in may be the last speaker, who has then only turned to someone else.
+    returns = np.einsum("tab,ta->t", before[:-1], newcomer * ahead.diagonal(0, 1, 2))
     return Beliefs(
-        np.einsum("tab,tab->ta", before[1:], np.array(backward[::-1])),
-        moves[:, 0] * np.einsum("tab,tab->t", before[:-1], ahead),
+        np.einsum("tab,tab->ta", before[1:], after),
+        moves[:, 0] * np.einsum("tab,tab->t", before[:-1], ahead) + _TO_SPEAKER * returns,
         moves[:, 1] * np.einsum("tba,tab->t", before[:-1], ahead),
     )
+
+
+def _with_diagonal(columns: Array, diagonals: Array) -> Array:
+    """For each utterance, a square matrix that repeats a column but has its own diagonal."""
+    length, size = columns.shape
+    matrices = np.repeat(columns, size, axis=1)
+    matrices[:, :: size + 1] = diagonals
+    return matrices.reshape(length, size, size)

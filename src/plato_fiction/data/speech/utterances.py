@@ -1,7 +1,7 @@
 """Gather quotations into utterances, each with the narration's clues to who says it."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
 from ..books import SCENE_BREAK
@@ -12,6 +12,8 @@ from .quotes import Parts
 ASIDE = 150
 #: After narration longer than this, the next line no longer answers the last.
 DIGRESSION = 800
+#: A long tale names many, and only the first few tell who is listening.
+_MOST_ADDRESSED, _MOST_SPOKEN_OF = 3, 9
 
 
 class Language(Protocol):
@@ -49,7 +51,7 @@ class Language(Protocol):
     def voice(self, speech: str) -> str:
         """The gender of whoever would talk like this, if the language marks it."""
 
-    def habits(self, speech: str) -> list[str]:
+    def habits(self, speech: str) -> Sequence[Hashable]:
         """The words or endings by which a speaker may be known."""
 
     def leads_in(self, narration: str) -> bool:
@@ -82,7 +84,7 @@ class Utterance:
     #: The narration that follows its first quotation.
     tag: str
     #: The people in the narration that leads up to it, and whether each is the subject of a sentence.
-    narrated: list[tuple[Mention, bool]]
+    narrated: Sequence[tuple[Mention, bool]] = ()
     #: The length of the narration since the last speech, in English letters.
     pause: float
     #: Narration comes before it, so a new paragraph no longer implies a new speaker.
@@ -95,8 +97,8 @@ class Utterance:
     shares_paragraph: bool
     keeps_floor: bool
     #: Whom its words address, and whom else they name.
-    addressed: list[Mention] = field(default_factory=list)
-    spoken_of: list[Mention] = field(default_factory=list)
+    addressed: Sequence[Mention] = ()
+    spoken_of: Sequence[Mention] = ()
 
     @property
     def starts_afresh(self) -> bool:
@@ -107,7 +109,7 @@ def find_utterances(paragraphs: Iterable[Parts], language: Language) -> list[Utt
     """The utterances of a chapter."""
     found: list[Utterance] = []
     passed: list[str] = []  # The narration since the last speech: the end of its paragraph, then whole paragraphs.
-    left_open = False
+    left_open, reach = False, int(DIGRESSION / language.density)
     for paragraph in paragraphs:
         parts = _speech_only(paragraph, language) if len(paragraph) > 1 else paragraph
         if len(parts) == 1:
@@ -124,13 +126,13 @@ def find_utterances(paragraphs: Iterable[Parts], language: Language) -> list[Utt
                     last.speaker = clearer(last.speaker, utterance.speaker)
             else:
                 found.append(last := utterance)
+                if last.pause:
+                    last.narrated = language.narrated("\n".join([*passed, before])[-reach:])
             addressed, spoken_of = language.named(quotation)
-            last.addressed += [person for person in addressed if person not in last.addressed][
-                : 3 - len(last.addressed)
-            ]
-            last.spoken_of += [person for person in spoken_of if person not in last.spoken_of][
-                : 9 - len(last.spoken_of)
-            ]
+            if addressed:
+                last.addressed = [*dict.fromkeys([*last.addressed, *addressed])][:_MOST_ADDRESSED]
+            if spoken_of:
+                last.spoken_of = [*dict.fromkeys([*last.spoken_of, *spoken_of])][:_MOST_SPOKEN_OF]
             passed, left_open = [], False
         left_open = len(parts) % 2 == 0
         passed = [] if left_open else [after]
@@ -140,7 +142,7 @@ def find_utterances(paragraphs: Iterable[Parts], language: Language) -> list[Utt
 def _read(
     passed: list[str], before: str, quotation: str, after: str, language: Language, *, left_open: bool
 ) -> Utterance:
-    narration = "\n".join([*passed, before])
+    pause = (len(before) + sum(map(len, passed))) * language.density
     if not before and passed and passed[-1] and language.leads_in(passed[-1]):
         *passed, before = passed
     speaker = language.speaker(before, quotation, after) if before or after else NOBODY
@@ -153,8 +155,7 @@ def _read(
         speaker=speaker,
         actor=actor,
         tag=after,
-        narrated=language.narrated(narration[-int(DIGRESSION / language.density) :]) if narration.strip() else [],
-        pause=len(narration) * language.density,
+        pause=pause,
         after_pause=after_pause,
         after_break=SCENE_BREAK in passed,
         after_silence=after_pause and not before and language.stands_for_reply(passed[-1]),
@@ -166,7 +167,9 @@ def _read(
 
 def _continues(last: Utterance, utterance: Utterance, between: str, language: Language) -> bool:
     """A speech goes on past its own tag, and into the next paragraph if its quotation was left open."""
-    if not utterance.keeps_floor or utterance.pause > ASIDE or (between and language.actor(between) is not NOBODY):
+    if not utterance.keeps_floor or utterance.pause > ASIDE:
+        return False
+    if between and (utterance.actor if utterance.speaker is NOBODY else language.actor(between)) is not NOBODY:
         return False
     one, other = clearer(last.speaker, last.actor), utterance.speaker
     if len(last.pieces) > 3 and other.is_narrator:
