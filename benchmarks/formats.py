@@ -9,8 +9,9 @@ import random
 import tempfile
 import textwrap
 import time
-import tracemalloc
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 from plato_fiction.data.files.finding import find_inputs
@@ -89,17 +90,12 @@ FORMATS: dict[str, tuple[str, Callable[[Talk], str]]] = {
 
 
 def measure(path: Path, style: str) -> dict[str, float]:
-    def convert() -> int:
-        return sum(len(session["turns"]) for session in Conversion(find_inputs(path), Options(style=style)))
-
+    """CPU time, and the peak memory of the whole process, as Linux reports it."""
     start = time.process_time()
-    turns = convert()
+    turns = sum(len(session["turns"]) for session in Conversion(find_inputs(path), Options(style=style)))
     seconds = time.process_time() - start
-    tracemalloc.start()  # It slows the run, so time is taken first.
-    convert()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return {"megabytes": path.stat().st_size / 1e6, "turns": turns, "seconds": seconds, "peak_megabytes": peak / 1e6}
+    peak = int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
+    return {"megabytes": path.stat().st_size / 1e6, "turns": turns, "seconds": seconds, "peak_megabytes": peak / 1e3}
 
 
 def main() -> None:
@@ -109,10 +105,12 @@ def main() -> None:
     talk = [(n, ("Ann", "Bob")[n % 2], " ".join(pick(WORDS, k=14)).capitalize() + ".") for n in range(max(sizes))]
     with tempfile.TemporaryDirectory() as folder:
         for name, (style, write) in FORMATS.items():
-            path, runs = Path(folder, name), []
-            for size in [100, *sizes]:  # The first warms up.
-                path.write_text(write(talk[:size]), encoding="utf-8")
-                runs.append(measure(path, style))
+            runs = []
+            # Each format has a new process, which the first, small file warms up.
+            with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+                for size in [100, *sizes]:
+                    Path(folder, name).write_text(write(talk[:size]), encoding="utf-8")
+                    runs.append(pool.submit(measure, Path(folder, name), style).result())
             figures = {key: [round(run[key], 2) for run in runs[1:]] for key in runs[0]}
             print(json.dumps({"file": name, **figures}), flush=True)
 

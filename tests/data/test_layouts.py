@@ -364,4 +364,5 @@ def test_an_unknown_layout_is_not_guessed_at(rows, message):
 def test_columns_that_only_describe_a_turn_are_no_reason_to_refuse():
     turns = [{"text": text, "emotion": str(n)} for n, text in enumerate(LINES)]
     assert read("a.jsonl", jsonl([{"dialog": turns}])) == [UNNAMED]
+    assert read("a.jsonl", jsonl([{"turns": [("???", "Who?"), *TALK]}])) == [[("???", "Who?"), *TALK]]
     assert read("a.csv", "id,date,speaker,text\n" + lines("{n},May,{name},{text}")) == [TALK]

@@ -35,6 +35,8 @@ _PLUG = re.compile(
     r"|お読み(?:いただき|頂き|くださり).{0,8}ありがとう|(?:ブックマーク|ブクマ|[★☆]).{0,40}(?:お願いし|励みに)|誤字(?:脱字)?報告|次回の?更新",
     re.IGNORECASE,
 )
+#: Every plug has one of these, and they are quicker to look for.
+_PLUG_WORDS = "reading patreon ko-fi coffee discord please forget お読み お願いし 励み 誤字 更新".split()
 #: What only a note goes on to speak of.
 _SHOP_TALK = re.compile(
     r"\b(?:(?:this|next|last) (?:chapter|update|fic)|reviews|reviewers|my (?:readers|beta)|you guys|in the comments"
@@ -51,6 +53,9 @@ def strip_notes(blocks: list[str]) -> list[str]:
     kept: list[str] = []
     after_note = announced = False
     for block in blocks:
+        if not after_note and len(block) > 80 and ":" not in block and not _NOTE.match(block):
+            kept.append(block)  # as most are, so this is asked first
+            continue
         if len(block) < 80 and _NAVIGATION.fullmatch(block):
             continue
         note = not isinstance(block, Heading) and _NOTE.match(block)
@@ -80,7 +85,12 @@ def strip_plugs(chapters: list[list[str]]) -> list[list[str]]:
 
 
 def _from_story(blocks: Iterable[str]) -> list[str]:
-    return list(dropwhile(lambda block: _says(_PLUG, block), blocks))
+    return list(dropwhile(_is_plug, blocks))
+
+
+def _is_plug(block: str) -> bool:
+    lower = block[:_LONGEST_PLUG].lower()
+    return any(word in lower for word in _PLUG_WORDS) and _says(_PLUG, block)
 
 
 def _is_edge(block: str) -> bool:

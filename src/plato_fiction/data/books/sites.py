@@ -15,7 +15,7 @@ _NOTES = [
     for path in (
         # Archive of Our Own: a summary or note and the label above it, and the pages before and after the work.
         f"//{_AO3_NOTE}",
-        f"//p[following-sibling::*[1][self::{_AO3_NOTE}]][string-length() < 30]",
+        f"//p[string-length() < 30][following-sibling::*[1]/self::{_AO3_NOTE}]",
         "//*[self::p or self::ul or self::dl][ancestor::div[@id='preface' or @id='afterword']]",
         f"//*[@class][{_class('endnote-link', 'landmark', 'summary')}]",
         # FanFicFare, Royal Road and Narou.

@@ -17,7 +17,7 @@ _CHAT_ROLES = {
 #: What some corpora call the assistant, and some books a character.
 _ALSO_NAMES = ("ai", "bard", "bing", "model")
 _ATTACHMENT = re.compile("photo|image|video|audio|sticker|gif|file|media|attachment", re.IGNORECASE)
-_SENTENCE = re.compile(r"(?:\S+ ){7}|.*[?？。\n]")
+_SENTENCE = re.compile(r"(?:\S+ ){7}|.*\w[?？。\n]")
 
 
 class Said(NamedTuple):
