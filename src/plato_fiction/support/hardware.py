@@ -1,6 +1,9 @@
 """What this machine is good at. Importing this loads torch."""
 
+import ctypes
+import gc
 import os
+import platform
 import shutil
 from importlib.util import find_spec
 
@@ -19,6 +22,14 @@ def memory_of(device: torch.device) -> int:
     if device.type == "cuda":
         return torch.cuda.get_device_properties(device).total_memory
     return psutil.virtual_memory().total
+
+
+def release_memory() -> None:
+    """Hand back to the system what models that are no longer in use have held."""
+    gc.collect()  # Models and trainers refer to themselves.
+    torch.cuda.empty_cache()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def has_fast_bf16(device: torch.device | str) -> bool:

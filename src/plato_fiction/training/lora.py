@@ -4,17 +4,20 @@ import copy
 import warnings
 from pathlib import Path
 
+import torch
 from peft import LoraConfig, PeftConfig, PeftModel, get_peft_model
 from peft.tuners.lora import Linear
 from torch import nn
-from transformers import TrainingArguments
+from transformers import PreTrainedTokenizerBase, TrainingArguments
 
 from ..errors import InputError
-from ..model import ChatEncoder, PlatoKForCausalLM
-from ..model.adapters import path_to_base, revision_of, store_base
+from ..model import ChatEncoder, PlatoKForCausalLM, load_model
+from ..model.adapters import base_of_adapter, path_to_base, revision_of, store_base
 from ..support.int8 import FrozenInt8Linear
 
 TURN_EMBEDDINGS = ["role_embeddings", "type_embeddings"]
+#: Above this many parameters, a base of 16 bits is merged in 16 bits.
+HALVED_FROM = 1e9
 
 
 def add_adapter(
@@ -53,3 +56,23 @@ def round_base(model: PeftModel) -> None:
     for layer in model.modules():
         if isinstance(layer, Linear) and type(layer.base_layer) is nn.Linear:
             layer.base_layer = FrozenInt8Linear(layer.base_layer)
+
+
+def load_merged(adapter: Path, base_dtype: torch.dtype) -> tuple[PlatoKForCausalLM, PreTrainedTokenizerBase]:
+    """An adapter merged into its base, to be saved: in float32 or, where that would double a large base, in float16.
+
+    bfloat16 will not do. Its steps are eight times as wide, and about as large as the changes that an adapter makes.
+    """
+    base = base_of_adapter(str(adapter))
+    if base and base_dtype.itemsize == 2:
+        model, tokenizer = load_model(base.name, dtype=base_dtype, revision=base.revision)
+        if model.num_parameters() > HALVED_FROM and all(map(_fits_float16, model.parameters())):
+            for weight in (each for each in model.parameters() if each.dtype == torch.bfloat16):
+                weight.data = weight.data.view(torch.float16).copy_(weight.data.half())  # in the same memory
+            return PeftModel.from_pretrained(model, adapter, torch_device="cpu").merge_and_unload(), tokenizer
+        del model
+    return load_model(adapter)
+
+
+def _fits_float16(weight: torch.Tensor) -> bool:
+    return bool(weight.detach().abs().max() < torch.finfo(torch.float16).max / 2)

@@ -1,4 +1,4 @@
-"""What a run is made from: a model and sessions. Each is read once, when first asked for."""
+"""What a run is made from: a model and sessions. Each is read when first asked for."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -19,6 +19,7 @@ from ..model.adapters import revision_of
 from ..model.conversion import set_persona
 from ..runs.recipe import NO_TEACHER, Recipe, SourceRecipe
 from ..sessions import Style
+from ..support.hardware import release_memory
 from ..synthesis.lessons import Lessons, read_lessons, read_prose, synthesize
 from ..synthesis.replay import replay
 from ..synthesis.teachers import LocalTeacher
@@ -54,6 +55,11 @@ class Materials:
             model.model.type_embeddings.requires_grad_(False)
         return model, tokenizer
 
+    def put_model_away(self) -> None:
+        """Make room for another. It is loaded again when next asked for."""
+        self._load.cache_clear()
+        release_memory()
+
     def sessions(self, source: SourceRecipe) -> dict[str, Dataset]:
         """A source in each of its styles that gives sessions. It is an error if none does."""
         read: dict[str, Any] = {style: self._read(tuple(source.paths), style)[0] for style in source.styles}
@@ -84,6 +90,7 @@ class Materials:
         if teacher and Path(teacher).is_file() and not recipe.teacher_url:
             self._lessons = read_lessons(teacher)
         else:
+            self.put_model_away()
             self._lessons = synthesize(paths, teacher=teacher, count=recipe.lessons, seed=seed, **options)
         return self._lessons
 
@@ -95,6 +102,7 @@ class Materials:
     def _write(self, recipe: Recipe, source: SourceRecipe) -> Dataset:
         """Conversations by the teacher, or the base's own answers."""
         if source.styles == ["replay"]:
+            self.put_model_away()
             base, seed = LocalTeacher(str(recipe.base)), recipe.training.get("seed", 0)
             return Dataset.from_list(replay(base, self.language(recipe), seed, facts_only=bool(recipe.character)))
         at_hand = self._lessons if source.paths == recipe.fiction else None
@@ -139,6 +147,7 @@ class Materials:
     def _load_afresh(self, base: str) -> tuple[PlatoKForCausalLM, PreTrainedTokenizerBase]:
         asked = self._asked
         keeps_context = isinstance(load_config(base), PlatoKConfig) and not asked.plain
+        release_memory()  # A teacher's.
         model, tokenizer = load_model(base, context=asked.context or (None if keeps_context else "causal"))
         for embeddings in (model.model.role_embeddings, model.model.type_embeddings) if asked.plain else ():
             if embeddings.requires_grad_(False).weight.any():

@@ -50,7 +50,7 @@ def train(
     from .defaults import resolve, settle
     from .fitting import fit
     from .materials import Materials
-    from .saving import save
+    from .saving import finish, save
 
     ranks = training_arguments(asked.training, run.path)
     with run.claimed() if ranks.should_save else nullcontext():
@@ -67,7 +67,14 @@ def train(
             for note in materials.notes if ranks.should_save else ():
                 print(note)
             trainer, losses = fit(whole, *materials.model(whole), corpus, run, inputs, resume=bool(earlier))
-            save(trainer, whole, corpus, run, losses=losses, inputs=inputs, teacher=materials.teacher)
+            with run.replacing_result() if ranks.should_save else nullcontext(run.path) as area:
+                save(trainer, whole, corpus, area, losses=losses, inputs=inputs, teacher=materials.teacher)
+                dtype = trainer.base_dtype
+                del trainer  # Merging needs its memory.
+                materials.put_model_away()
+                if ranks.should_save:
+                    finish(whole, run, area, dtype)
+            ranks.distributed_state.wait_for_everyone()
     return run.path
 
 

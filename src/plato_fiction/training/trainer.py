@@ -22,7 +22,7 @@ from ..hub.card import readme_kept
 from ..model import ChatEncoder, PlatoKForCausalLM, convert, load_model
 from ..runs.record import SourceShare
 from ..sessions import Session
-from ..support.hardware import best_device, has_fast_bf16
+from ..support.hardware import best_device, has_fast_bf16, release_memory
 from ..support.internals import save_without_pushing
 from ..support.offline import cached_if_offline
 from . import fast
@@ -80,6 +80,7 @@ class PlatoKTrainer(Trainer):
         args = self.args = for_platok(args or TrainingArguments(bf16=has_fast_bf16(best_device())))
         model, tokenizer = _as_platok(model, processing_class)
         self.encoder, self.max_length = ChatEncoder(tokenizer, model.config), max_length
+        self.base_dtype = model.dtype
         self._packs, self._obeys_mask = data_collator is None, model.config.obeys_mask
         self._as_sources = partial(
             as_sources,
@@ -94,9 +95,12 @@ class PlatoKTrainer(Trainer):
                 round_base(model)
             # peft's own would be public, and would point the adapter at a folder on this machine.
             model.push_to_hub = partial(push_model, model, tokenizer=tokenizer)
-        for parameter in model.parameters():  # Small updates vanish in bfloat16.
-            if parameter.requires_grad or not args.bf16:
+        for parameter in model.parameters():  # Small updates vanish in 16 bits.
+            if parameter.requires_grad or not (args.bf16 or args.fp16):
                 parameter.data = parameter.data.float()
+            elif args.fp16 and parameter.dtype == torch.bfloat16:
+                parameter.data = parameter.data.half()
+        release_memory()
 
         samples = self._samples(train_dataset) if self._packs and train_dataset is not None else None
         length = self.max_length = samples.max_length if samples else max_length
@@ -106,7 +110,7 @@ class PlatoKTrainer(Trainer):
         if samples:
             rows, passes = self._training_rows(samples)
             self.mix = shares(samples, rows.used(passes))
-            if compile is None:
+            if compile is None and not int8:  # Rounded layers would cut each block into small graphs.
                 compile = fast.worth_compiling(model, len(rows) * passes * samples.max_length, args)
         if compile and self._obeys_mask:  # Otherwise every batch has a shape of its own.
             self.fast_path.compile()
