@@ -1,7 +1,7 @@
 # One machine, with weights, gradients and optimiser state sharded across its GPUs: for plato-k-32L and larger.
 compute_environment: LOCAL_MACHINE
 distributed_type: FSDP
-mixed_precision: bf16
+mixed_precision: "no"  # `train` chooses bfloat16 or float16 to suit the GPUs.
 num_machines: 1
 num_processes: 8
 fsdp_config:

@@ -2,7 +2,7 @@
 # --machine_rank 0 (or 1) and --main_process_ip with the address of machine 0.
 compute_environment: LOCAL_MACHINE
 distributed_type: FSDP
-mixed_precision: bf16
+mixed_precision: "no"  # `train` chooses bfloat16 or float16 to suit the GPUs.
 num_machines: 2
 num_processes: 16
 main_process_port: 29500

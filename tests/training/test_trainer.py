@@ -110,8 +110,7 @@ def test_accumulation_and_processes_give_the_same_weights(tmp_path):
     expected = fit.fit(fit.build(tmp_path, 8, 1))
     assert not torch.allclose(expected["lm_head.weight"], tiny.model(tie_word_embeddings=True)[0].lm_head.weight)
     torch.testing.assert_close(fit.fit(fit.build(tmp_path, 2, 4)), expected)
-    torch.testing.assert_close(two_processes["ddp"], expected)
-    torch.testing.assert_close(two_processes["fsdp"], fit.step_by_hand(fit.build(tmp_path, 2, 1), [0, 1]))
+    torch.testing.assert_close(two_processes, expected)
 
 
 @pytest.mark.parametrize("length", [{"max_steps": -1, "num_train_epochs": 3}, {"max_steps": 12}])

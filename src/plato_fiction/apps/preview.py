@@ -1,9 +1,8 @@
 """What `train --dry-run` shows."""
 
-import math
-
 from rich.console import Group
 
+from ..training.plan import about
 from ..training.preview import Preview
 from .conversion import show_session
 from .scoreboard import plain
@@ -14,12 +13,7 @@ def show_preview(preview: Preview) -> Group:
     if recipe.persona:
         lines.append(f"Persona: {recipe.persona}")
     if recipe.is_taught:
-        wait = f", in {_about(preview.teaching)}" if preview.teaching else ""
+        wait = f", in {about(preview.teaching)}" if preview.teaching else ""
         lines.append(f"{recipe.teacher or 'The server'} would write {recipe.lessons:,} replies like these{wait}.")
-    how = "with LoRA" if recipe.lora else "in every weight"
-    lines.append(f"{recipe.base} would be tuned {how}, in {_about(preview.training)}.")
+    lines += [f"{recipe.base} would be tuned {preview.plan.method}.", preview.plan.details]
     return Group(*map(show_session, preview.sessions), *map(plain, lines))
-
-
-def _about(seconds: float) -> str:
-    return "about a minute" if seconds < 90 else f"about {math.ceil(seconds / 60)} minutes"

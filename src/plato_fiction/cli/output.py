@@ -22,7 +22,11 @@ def quieten() -> None:
     logging.getLogger("plato_fiction").addHandler(handler)
     register_post_import_hook(_hide_weight_bars, "transformers")
     if not sys.stderr.isatty():
-        register_post_import_hook(lambda datasets: datasets.disable_progress_bars(), "datasets")
+        hide_dataset_bars()
+
+
+def hide_dataset_bars() -> None:
+    register_post_import_hook(lambda datasets: datasets.disable_progress_bars(), "datasets")
 
 
 def _hide_weight_bars(transformers: Any) -> None:

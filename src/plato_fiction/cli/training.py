@@ -11,6 +11,7 @@ from typer import Argument, Option
 
 from ..sessions import Style
 from .app import app
+from .output import hide_dataset_bars
 from .synthesis import Character, Persona, TeacherUrl
 
 Context = Literal["bidirectional", "causal"]
@@ -87,7 +88,7 @@ def train(
     set_: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any other recipe setting.")] = None,
     compare: Annotated[bool, Option(help="End with a short comparison against the untuned base.")] = True,
     dry_run: Annotated[
-        bool, Option("--dry-run", help="Show a few real samples and the time to come, and stop.")
+        bool, Option("--dry-run", help="Show a few real samples and the time and memory to come, and stop.")
     ] = False,
     resume: Annotated[bool, Option("--resume", help="Continue from the last whole checkpoint.")] = False,
     overwrite: Overwrite = False,
@@ -114,6 +115,7 @@ def train(
         max_steps=max_steps,
         seed=seed,
     )
+    hide_dataset_bars()  # A run would show one for each source, style and split.
     if dry_run:
         from rich.console import Console
 

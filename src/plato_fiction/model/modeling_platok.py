@@ -56,7 +56,7 @@ class PlatoKPreTrainedModel(PreTrainedModel):
         kwargs.setdefault("save_original_format", False)  # A backbone's old names do not all work inside another model.
         super().save_pretrained(save_directory, is_main_process=is_main_process, **kwargs)
         if is_main_process:
-            custom_object_save(self, save_directory)
+            custom_object_save(PlatoKPreTrainedModel, save_directory)  # Under FSDP2, our class is one of torch's.
 
     def push_to_hub(self, repo_id: str, *, private: bool | None = True, **kwargs: Any) -> str:
         """Upload the model. It goes to a public repository only with `private=False`."""

@@ -126,7 +126,7 @@ class Recipe(_Targets):
     plain: bool = False
     lora: bool | None = None
     lora_rank: PositiveInt = 16
-    base_bits: Literal[8, 16] | None = None
+    base_bits: Literal[4, 8, 16] | None = None
     max_length: PositiveInt | None = None
     compile: bool | None = None
     training: dict[str, Any] = {}

@@ -6,11 +6,14 @@ import os
 import platform
 import shutil
 from importlib.util import find_spec
+from pathlib import Path
 
 import psutil
 import torch
 
 from .internals import cpu_has_bf16
+
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def best_device() -> torch.device:
@@ -21,13 +24,19 @@ def memory_of(device: torch.device) -> int:
     """The bytes that a device has in all."""
     if device.type == "cuda":
         return torch.cuda.get_device_properties(device).total_memory
-    return psutil.virtual_memory().total
+    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.is_file() else ""
+    total = psutil.virtual_memory().total
+    return min(total, int(limit)) if limit.isdigit() else total
 
 
 def release_memory() -> None:
     """Hand back to the system what models that are no longer in use have held."""
     gc.collect()  # Models and trainers refer to themselves.
     torch.cuda.empty_cache()
+    trim_heap()
+
+
+def trim_heap() -> None:
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
 

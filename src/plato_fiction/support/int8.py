@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import nn
 
-_BLOCK, _WIDE = 64, 1536
+_BLOCK, _WIDE, _ROWS = 64, 1536, 64
 #: Without VNNI, two products are added in 16 bits. Weights of 7 bits cannot overflow that.
 _WEIGHT_LIMIT, _INPUT_LIMIT, _ZERO = 63, 127, 128
 
@@ -32,10 +32,16 @@ class Int8Linear(nn.Module):
 
     def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None = None) -> None:
         super().__init__()
-        turned = _turned(weight.detach())
-        self._scales = _largest(turned)[:, 0] / _WEIGHT_LIMIT
+        rounded, self._scales = torch.empty(weight.shape, dtype=torch.int8), torch.empty(len(weight))
+        # A few rows at a time: whole copies in float32 would leave gigabytes of holes in the heap.
+        for exact, integers, scales in zip(
+            *(x.split(_ROWS) for x in (weight.detach(), rounded, self._scales)), strict=True
+        ):
+            turned = _turned(exact.contiguous())
+            scales.copy_(_largest(turned)[:, 0] / _WEIGHT_LIMIT)
+            integers.copy_(turned.div_(scales[:, None]).round_())
         self._zeros = torch.zeros(len(weight), dtype=torch.long)
-        self._packed = torch.ops.onednn.qlinear_prepack(turned.div_(self._scales[:, None]).round_().char(), None)
+        self._packed = torch.ops.onednn.qlinear_prepack(rounded, None)
         self._bias = None if bias is None else bias.detach().float()
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:

@@ -25,6 +25,28 @@ def save_without_pushing(trainer: Any) -> None:
     trainer.save_model(_internal_call=True)
 
 
+# accelerate
+
+
+def keep_embeddings_in_root(accelerator: Any, model: Any) -> None:
+    """Have FSDP2 gather the embeddings and the head with the model, and not when each is called.
+
+    The fast path reads their weights without calling them. And under peft's wrappers accelerate does not see that they
+    are tied, and shards one weight twice. It has no option for this, but it leaves alone the ones it cannot find.
+    """
+    prepare = accelerator.prepare
+
+    @wraps(prepare)
+    def prepare_without_them(*args: Any, **kwargs: Any) -> Any:
+        model.get_input_embeddings = model.get_output_embeddings = lambda: None
+        try:
+            return prepare(*args, **kwargs)
+        finally:
+            del model.get_input_embeddings, model.get_output_embeddings
+
+    accelerator.prepare = prepare_without_them
+
+
 # peft
 
 

@@ -2,26 +2,46 @@
 
 import math
 import signal
+import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import torch
 from accelerate import Accelerator
-from transformers import ProgressCallback, TrainerCallback, TrainerControl, TrainerState, TrainingArguments
+from tqdm.auto import tqdm
+from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
 from ..errors import InputError
 from ..runs.folder import RunFolder
 from ..runs.layout import checkpoint_name
 
 
-class Progress(ProgressCallback):
-    """Trainer's bar, which shows the time left, with the losses beside it instead of a line for each."""
+class Progress(TrainerCallback):
+    """One bar, with the time left and the losses beside it. A log file gets a plain line at each tenth instead."""
 
-    def on_log(self, *_: Any, logs: dict[str, float], **__: Any) -> None:
-        if self.training_bar is not None and "loss" in logs:
-            self.training_bar.set_postfix({name: f"{logs[name]:.2f}" for name in logs if name.endswith("loss")})
+    def on_train_begin(self, args: TrainingArguments, state: TrainerState, *_: Any, **__: Any) -> None:
+        hidden = None if state.is_world_process_zero else True
+        self._bar = tqdm(desc="Training", total=state.max_steps, initial=state.global_step, unit="step", disable=hidden)
+        self._began, self._tenths = time.monotonic(), 0
+
+    def on_step_end(self, *_: Any, **__: Any) -> None:
+        self._bar.update()
+
+    def on_log(self, args: TrainingArguments, state: TrainerState, *_: Any, logs: dict[str, float], **__: Any) -> None:
+        if "loss" not in logs or not state.is_world_process_zero:
+            return
+        losses = ", ".join(f"{name.replace('_', ' ')} {logs[name]:.2f}" for name in logs if name.endswith("loss"))
+        if not self._bar.disable:
+            self._bar.set_postfix_str(losses)
+        elif (tenths := 10 * state.global_step // state.max_steps) > self._tenths:
+            self._tenths, spent = tenths, tqdm.format_interval(time.monotonic() - self._began)
+            print(f"Step {state.global_step:,} of {state.max_steps:,} after {spent}: {losses}", file=sys.stderr)
+
+    def on_train_end(self, *_: Any, **__: Any) -> None:
+        self._bar.close()
 
 
 class FiniteLoss(TrainerCallback):
@@ -44,6 +64,8 @@ class Interruption(TrainerCallback):
 
     def __init__(self) -> None:
         self.asked = self.stopped = False
+        # Votes stay on the CPUs, so that taking one at each step never makes a GPU wait.
+        self._voters = torch.distributed.new_group(backend="gloo") if torch.distributed.is_initialized() else None
 
     @contextmanager
     def listening(self) -> Iterator[None]:
@@ -63,11 +85,9 @@ class Interruption(TrainerCallback):
 
     def on_step_end(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
         asked = self.asked
-        if args.world_size > 1:  # All ranks must stop at the same step. Asking makes a GPU wait, so it is rare.
-            if args.device.type != "cpu" and state.global_step % 10:
-                return
-            votes = torch.tensor(float(asked), device=args.device)
-            torch.distributed.all_reduce(votes)
+        if args.world_size > 1:  # All ranks must stop at the same step, and a launcher gives them only 30 seconds.
+            votes = torch.tensor(float(asked))
+            torch.distributed.all_reduce(votes, group=self._voters)
             asked = bool(votes)
         if asked:
             self.stopped = control.should_save = control.should_log = control.should_training_stop = True

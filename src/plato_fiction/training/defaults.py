@@ -6,12 +6,11 @@ from typing import Any
 import torch
 from transformers import TrainingArguments
 
-from ..errors import InputError
+from ..model import PlatoKForCausalLM
 from ..model.turn_format import SPEAKER_MARKERS
 from ..runs.personas import name_only
 from ..runs.recipe import Recipe
 from ..support.hardware import has_fast_bf16
-from ..support.int8 import has_fast_int8, is_worth_rounding
 from ..synthesis.lessons import default_count
 from ..synthesis.prompts import LANGUAGES
 from ..synthesis.teachers import default_teacher
@@ -19,6 +18,8 @@ from .batches.mixing import mix
 from .batches.planning import MAX_LENGTH
 from .forecast import TOKENS_A_LESSON, choose_base, training_seconds
 from .materials import Materials
+from .memory import Shape
+from .sizing import choose_method, precision, split_update
 
 #: Books must not cost a chat model what it can already do: it learns only from full replies, and keeps only part of
 #: the change. Any other run is ordinary fine-tuning.
@@ -46,8 +47,6 @@ MAX_EPOCHS, MAX_STEPS = 3, 1000
 LESSONS_A_STEP, MAX_LESSONS, GPU_LESSONS = 4, 5000, 5
 #: A CPU takes about this long over the books' own text.
 CPU_SECONDS = 300
-#: Every weight of a larger model takes too much memory to tune unasked.
-FULL_TUNING = 1e9
 
 
 def settle(recipe: Recipe, materials: Materials, device: torch.device) -> Recipe:
@@ -81,15 +80,11 @@ def settle(recipe: Recipe, materials: Materials, device: torch.device) -> Recipe
     model = materials.model(recipe)[0]
     # A base that cannot take the prefix mask is causal whatever was asked.
     recipe = recipe.model_copy(update={"context": model.config.context})
-    recipe = recipe.filled(lora=model.num_parameters() > FULL_TUNING)
-    can_round = recipe.lora and has_fast_int8(device)
-    if recipe.base_bits == 8 and not can_round:
-        raise InputError("base_bits: 8 needs LoRA and an x86 CPU.")
-    rounds = can_round and is_worth_rounding(model.config.text_config) and not has_fast_bf16(device)
+    recipe = choose_method(recipe, model, device)
     # A chat model's headers already say who speaks, and without these embeddings it exports exactly.
     has_own = bool(model.model.role_embeddings.weight.any() or model.model.type_embeddings.weight.any())
     needs_own = has_own or not is_chat_model or recipe.context == "bidirectional"
-    return recipe.filled(base_bits=8 if rounds else 16, turn_embeddings=needs_own and not recipe.plain)
+    return recipe.filled(turn_embeddings=needs_own and not recipe.plain)
 
 
 def resolve(recipe: Recipe, materials: Materials, ranks: TrainingArguments) -> Recipe:
@@ -98,19 +93,25 @@ def resolve(recipe: Recipe, materials: Materials, ranks: TrainingArguments) -> R
         recipe = recipe.filled(persona=materials.lessons(recipe, recipe.fiction).persona)
     elif recipe.character:
         recipe = recipe.filled(persona=name_only(materials.character(recipe), materials.language(recipe) == "ja"))
-    size, samples = materials.model(recipe)[0].num_parameters(), materials.gather(recipe).samples
-    recipe = recipe.filled(max_length=samples.max_length)
-    fields = default_arguments(recipe, size, ranks.device, samples.max_length) | recipe.training
+    samples = materials.gather(recipe).samples
+    recipe, model = recipe.filled(max_length=samples.max_length), materials.model(recipe)[0]
+    fields = whole_arguments(recipe, model, ranks.device, samples.max_length)
     if not fields.keys() & {"max_steps", "num_train_epochs"}:
         shared = samples.common_opening if recipe.context == "causal" else 0  # A row holds that only once.
         epoch = int((samples.lengths[next(mix(samples, seed=0))] - shared).sum())
         rows = fields["per_device_train_batch_size"] * fields["gradient_accumulation_steps"] * ranks.world_size
-        fields["max_steps"] = run_length(recipe, epoch, rows * samples.max_length, size, ranks.device)
+        fields["max_steps"] = run_length(recipe, epoch, rows * samples.max_length, model.num_parameters(), ranks.device)
     return recipe.model_copy(update={"training": fields})
 
 
 def _is_chat_model(recipe: Recipe, materials: Materials) -> bool:
     return materials.model(recipe)[0].config.turn_format["headers"] != SPEAKER_MARKERS
+
+
+def whole_arguments(recipe: Recipe, model: PlatoKForCausalLM, device: torch.device, length: int) -> dict[str, Any]:
+    """A settled recipe's `TrainingArguments`, but for the length of the run."""
+    usual = precision(recipe, model, device) | default_arguments(recipe, model.num_parameters(), device, length)
+    return split_update(recipe.model_copy(update={"max_length": length}), usual, Shape.of(model), device)
 
 
 def default_arguments(
@@ -119,17 +120,12 @@ def default_arguments(
     """`TrainingArguments` that give each device 2,048 tokens an update, or 8,192 on a GPU; lessons get half."""
     rows = max(1, (8192 if device.type == "cuda" else 2048) // (2 if recipe.is_taught else 1) // length)
     at_once = rows
-    if device.type == "cuda":  # Weights, gradients and AdamW take 16 bytes a parameter; activations take the rest.
-        spare = torch.cuda.get_device_properties(device).total_memory * 0.8 - parameters * (2 if recipe.lora else 18)
-        while at_once > 1 and at_once * length * 3.5 * parameters ** (2 / 3) > spare:
-            at_once //= 2
-    elif recipe.lora or parameters > (3e8 if has_fast_bf16(device) else 1e8):
+    if device.type != "cuda" and (recipe.lora or parameters > (3e8 if has_fast_bf16(device) else 1e8)):
         # Here activations decide the memory, and a CPU loses little by splitting.
         at_once = min(rows, max(1, (512 if parameters > 3e8 else 1024) // length))
     steps = recipe.training.get("max_steps", -1)
     full_rate = 1e-4 if parameters < 1e9 else 2e-5
     return {
-        "bf16": has_fast_bf16(device) and not recipe.training.get("fp16"),
         "per_device_train_batch_size": at_once,
         "per_device_eval_batch_size": at_once,
         "gradient_accumulation_steps": 1 if "per_device_train_batch_size" in recipe.training else rows // at_once,

@@ -52,7 +52,7 @@ def fit(
         eval_dataset=_validation(corpus, VALIDATION.get(args.device.type, VALIDATION["cpu"])) or None,
         processing_class=tokenizer,
         peft_config=LoraConfig(r=recipe.lora_rank, lora_alpha=recipe.lora_rank) if recipe.lora else None,
-        int8=recipe.base_bits == 8,
+        base_bits=recipe.base_bits or 16,
         compile=recipe.compile,
     )
     if args.should_save:
@@ -68,6 +68,7 @@ def fit(
     with interruption.listening():
         trainer.train(resume_from_checkpoint=str(Path(run.path, checkpoint_name(step))) if step else None)
     if interruption.stopped:
+        trainer.accelerator.wait_for_everyone()  # The launcher kills the rest once one has gone.
         raise KeyboardInterrupt(f"Stopped at step {trainer.state.global_step}. Continue with --resume --out {run.path}")
     if weaken and recipe.strength:
         weaken(recipe.strength)

@@ -27,8 +27,10 @@ def writing_seconds(parameters: float, tokens: float, device: torch.device) -> f
     return 2 * parameters * tokens / _speed(device, int8)
 
 
-def training_seconds(parameters: float, tokens: float, device: torch.device, *, lora: bool, int8: bool) -> float:
-    return (4 if lora else 6) * parameters * tokens / _speed(device, int8)
+def training_seconds(
+    parameters: float, tokens: float, device: torch.device, *, lora: bool, int8: bool, checkpointed: bool = False
+) -> float:
+    return ((4 if lora else 6) + 2 * checkpointed) * parameters * tokens / _speed(device, int8)
 
 
 def choose_base(language: str, device: torch.device, lesson_tokens: int | None) -> str:

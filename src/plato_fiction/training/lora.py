@@ -10,9 +10,10 @@ from peft.tuners.lora import Linear
 from torch import nn
 from transformers import PreTrainedTokenizerBase, TrainingArguments
 
-from ..errors import InputError
+from ..errors import InputError, check_extra
 from ..model import ChatEncoder, PlatoKForCausalLM, load_model
 from ..model.adapters import base_of_adapter, path_to_base, revision_of, store_base
+from ..support.hardware import trim_heap
 from ..support.int8 import FrozenInt8Linear
 
 TURN_EMBEDDINGS = ["role_embeddings", "type_embeddings"]
@@ -51,11 +52,24 @@ def add_adapter(
         return get_peft_model(model, config)
 
 
-def round_base(model: PeftModel) -> None:
-    """Put the frozen layers under the adapter in 8 bits. It can then be merged only into a base that is loaded anew."""
+def round_base(model: PeftModel, bits: int, args: TrainingArguments) -> None:
+    """Round the frozen layers under the adapter. It can then be merged only into a base that is loaded anew."""
     for layer in model.modules():
-        if isinstance(layer, Linear) and type(layer.base_layer) is nn.Linear:
-            layer.base_layer = FrozenInt8Linear(layer.base_layer)
+        if isinstance(layer, Linear) and type(exact := layer.base_layer) is nn.Linear:
+            layer.base_layer = FrozenInt8Linear(exact) if bits == 8 else _in_four_bits(exact, args)
+            trim_heap()
+
+
+def _in_four_bits(exact: nn.Linear, args: TrainingArguments) -> nn.Module:
+    """QLoRA's layer. Each goes to the device by itself, so the exact base never has to fit there."""
+    check_extra("qlora", "bitsandbytes")
+    from bitsandbytes.nn import Linear4bit, Params4bit
+
+    dtype = torch.bfloat16 if args.bf16 else torch.float16 if args.fp16 else torch.float32
+    layer = Linear4bit(exact.in_features, exact.out_features, False, dtype, quant_type="nf4", device="meta")
+    layer.weight, layer.bias = Params4bit(exact.weight.data.to(dtype), quant_type="nf4", module=layer), exact.bias
+    layer.support_avx512bf16_for_cpu = False  # An evaluation would repack the weights in a form that cannot train.
+    return layer.to(args.device)
 
 
 def load_merged(adapter: Path, base_dtype: torch.dtype) -> tuple[PlatoKForCausalLM, PreTrainedTokenizerBase]:

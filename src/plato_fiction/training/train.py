@@ -1,6 +1,7 @@
 """A whole run: resolve, gather, fit, save."""
 
 import logging
+import sys
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -50,12 +51,15 @@ def train(
     from .defaults import resolve, settle
     from .fitting import fit
     from .materials import Materials
+    from .plan import plan_of
     from .saving import finish, save
 
     ranks = training_arguments(asked.training, run.path)
     with run.claimed() if ranks.should_save else nullcontext():
         if ranks.should_save and not is_finished:
             run.check_free(overwrite=overwrite or bool(earlier))
+        if ranks.should_save and sys.stderr.isatty():
+            print("Reading the sources and the base.", file=sys.stderr)
         with ranks.main_process_first(desc="reading"):  # The other ranks then find it all in the caches.
             materials = Materials(asked)
             whole = resolve(settle(asked, materials, ranks.device), materials, ranks)
@@ -64,8 +68,9 @@ def train(
         if earlier:
             earlier.check_can_continue(whole, inputs)
         if not is_finished:
-            for note in materials.notes if ranks.should_save else ():
-                print(note)
+            if ranks.should_save:
+                plan = plan_of(whole, materials, ranks, earlier.step if earlier else 0)
+                print(*materials.notes, plan, sep="\n", flush=True)
             trainer, losses = fit(whole, *materials.model(whole), corpus, run, inputs, resume=bool(earlier))
             with run.replacing_result() if ranks.should_save else nullcontext(run.path) as area:
                 save(trainer, whole, corpus, area, losses=losses, inputs=inputs, teacher=materials.teacher)

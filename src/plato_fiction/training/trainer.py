@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from accelerate.utils import send_to_device
@@ -23,7 +23,7 @@ from ..model import ChatEncoder, PlatoKForCausalLM, convert, load_model
 from ..runs.record import SourceShare
 from ..sessions import Session
 from ..support.hardware import best_device, has_fast_bf16, release_memory
-from ..support.internals import save_without_pushing
+from ..support.internals import keep_embeddings_in_root, save_without_pushing
 from ..support.offline import cached_if_offline
 from . import fast
 from .arguments import for_platok
@@ -52,7 +52,7 @@ class PlatoKTrainer(Trainer):
         max_length: The tokens in a row, and so the longest sample. By default 512, or what system prompts need.
         fiction_share: Fiction's share of the supervised tokens, if there is dialogue too. None takes all as it is.
         min_reply_words, responsive_share, context_turns: As for a `Source`.
-        int8: With `peft_config` on an x86 CPU, run the frozen layers in 8-bit integers, at twice the speed.
+        base_bits: With `peft_config`, the frozen layers' bits: 8 is quicker on an x86 CPU, and 4 is QLoRA.
         compile: Whether to compile the model's blocks. By default, when the run is long enough to repay it.
 
     Other arguments are `Trainer`'s.
@@ -73,7 +73,7 @@ class PlatoKTrainer(Trainer):
         min_reply_words: int = 0,
         responsive_share: float = 1,
         context_turns: int | None = None,
-        int8: bool = False,
+        base_bits: Literal[4, 8, 16] = 16,
         compile: bool | None = None,
         **kwargs: Any,
     ) -> None:
@@ -91,12 +91,12 @@ class PlatoKTrainer(Trainer):
         )
         if peft_config is not None:
             model = add_adapter(model, self.encoder, peft_config, args)
-            if int8:
-                round_base(model)
+            if base_bits < 16:
+                round_base(model, base_bits, args)
             # peft's own would be public, and would point the adapter at a folder on this machine.
             model.push_to_hub = partial(push_model, model, tokenizer=tokenizer)
-        for parameter in model.parameters():  # Small updates vanish in 16 bits.
-            if parameter.requires_grad or not (args.bf16 or args.fp16):
+        for parameter in filter(torch.is_floating_point, model.parameters()):
+            if parameter.requires_grad or not (args.bf16 or args.fp16):  # Small updates vanish in 16 bits.
                 parameter.data = parameter.data.float()
             elif args.fp16 and parameter.dtype == torch.bfloat16:
                 parameter.data = parameter.data.half()
@@ -110,12 +110,14 @@ class PlatoKTrainer(Trainer):
         if samples:
             rows, passes = self._training_rows(samples)
             self.mix = shares(samples, rows.used(passes))
-            if compile is None and not int8:  # Rounded layers would cut each block into small graphs.
+            if compile is None and base_bits == 16:  # Rounded layers would cut each block into small graphs.
                 compile = fast.worth_compiling(model, len(rows) * passes * samples.max_length, args)
         if compile and self._obeys_mask:  # Otherwise every batch has a shape of its own.
             self.fast_path.compile()
         collator = data_collator or PlatoKCollator(model, tokenizer, fixed_shape=self.fast_path.needs_fixed_shape)
         super().__init__(model, args, collator, rows, self._evaluation_rows(eval_dataset), tokenizer, **kwargs)
+        if self.is_fsdp_enabled:
+            keep_embeddings_in_root(self.accelerator, model)
         self.add_callback(FiniteLoss)
         self._losses = {"train": SourceLosses(), "eval": SourceLosses()}
         model.register_load_state_dict_post_hook(_expect_tied_weights_once)
@@ -164,7 +166,7 @@ class PlatoKTrainer(Trainer):
                 raise
             raise InputError(
                 "Training ran out of memory. Lower per_device_train_batch_size and raise gradient_accumulation_steps "
-                "to match, set activation_checkpointing, use LoRA, or choose a smaller base."
+                "to match, set activation_checkpointing, use LoRA or base_bits: 4, or choose a smaller base."
             ) from error
 
     def compute_loss(

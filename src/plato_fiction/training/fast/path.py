@@ -28,7 +28,8 @@ class FastPath:
             backbone.set_attn_implementation(attention.NAME)
         self._backbone = attention.PackedBackbone(backbone)
         alone = args.world_size == 1 and not (args.activation_checkpointing or args.torch_compile or args.deepspeed)
-        records = self._packs and able.graphs and alone and args.device.type == "cuda" and args.bf16
+        is_exact = all(map(torch.is_floating_point, backbone.parameters()))
+        records = self._packs and able.graphs and is_exact and alone and args.device.type == "cuda" and args.bf16
         self._graph = CudaGraph(self._backbone) if records else None
         #: In a causal context every copy of a system prompt computes the same, so a row needs only one.
         self.shares_openings = self._packs and model.config.context == "causal"
@@ -51,7 +52,7 @@ class FastPath:
     def training(self, model: nn.Module) -> Iterator[None]:
         with ExitStack() as stack:
             stack.enter_context(eager_if_compiling_fails())
-            if self._args.bf16:
+            if self._args.bf16 or self._args.fp16:
                 stack.enter_context(lora_inputs_uncast(model))
             if self._args.device.type == "cpu":
                 keep_freed_memory()
