@@ -103,3 +103,14 @@ def test_a_killed_run_leaves_no_output_and_no_workers():
         run.communicate(timeout=20)  # the pipe closes only when the workers have gone too
     assert run.returncode < 0
     assert not Path("out/a.jsonl").exists()
+
+
+def test_a_personal_chat_is_called_private_and_is_quoted_in_no_report():
+    from plato_fiction.evaluation import read_contexts
+
+    chat = write("a.txt", "1/3/25, 21:04 - +1 555 0100: Tea?\n1/3/25, 21:05 - Ben: Yes.\n")
+    done = subprocess.run([*COMMAND, chat, "--style", "dialogue", "--out", "a.jsonl"], capture_output=True, text=True)
+    assert "1 file is a personal chat" in done.stdout
+    assert "555" not in done.stdout + done.stderr
+    with pytest.raises(InputError, match="personal chat"):
+        read_contexts(chat)

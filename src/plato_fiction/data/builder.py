@@ -137,5 +137,5 @@ class PlatoFiction(datasets.ArrowBasedBuilder):
 def _code_version() -> list[str]:
     here = Path(__file__).parent
     files = [*here.rglob("*.py"), *here.rglob("*.b64"), *here.parent.glob("text/*.py"), here.parent / "sessions.py"]
-    libraries = ("chardet", "lxml", "markdown-it-py", "rensa", "sentencex")
+    libraries = ("chardet", "lxml", "markdown-it-py", "pysubs2", "rensa", "sentencex")
     return [*(xxhash.xxh3_64_hexdigest(file.read_bytes()) for file in sorted(files)), *map(version, libraries)]

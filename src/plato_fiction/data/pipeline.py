@@ -151,6 +151,7 @@ class Conversion:
         report = self.reports[result.file]
         report.size += result.size
         report.folded += result.folded
+        report.private |= result.private
         report.encoding = report.encoding or result.encoding
         if result.language and result.language not in report.languages:
             report.languages.append(result.language)

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..data.dialogue import untokenize
 from ..data.documents.from_files import read_input
+from ..data.documents.from_text import layout_of
 from ..data.documents.kinds import Conversation, Skipped, Stored
 from ..data.documents.to_sessions import tidy
 from ..data.files import tables
@@ -30,13 +31,17 @@ def read_contexts(path: str | Path) -> list[list[Message]]:
     path = Path(path)
     if not path.exists():
         raise InputError(f"{path}: no such file")
-    if path.is_file() and path.suffix.lower() in ("", ".txt") and "__eou__" not in (text := _read_text(path)):
+    if path.is_file() and path.suffix.lower() in ("", ".txt") and not _is_corpus(text := _read_text(path)):
         contexts = [[Message(role=USER, content=line)] for line in map(tidy, text.splitlines()) if line]
     else:
         contexts = list(filter(None, map(_as_context, _conversations(path))))
     if not contexts:
         raise InputError(f"{path} holds no contexts")
     return contexts
+
+
+def _is_corpus(text: str) -> bool:
+    return bool((layout := layout_of(text)) and not layout.like_a_script)
 
 
 def _read_text(path: Path) -> str:
@@ -53,6 +58,8 @@ def _conversations(path: Path) -> Iterator[list[Turn]]:
             match work:
                 case Stored():
                     yield work.session["turns"]
+                case Conversation(private=True):
+                    raise InputError(f"{work.file} is a personal chat, and a report quotes its contexts; use others")
                 case Conversation():
                     said = [(speaker, tidied) for speaker, text in work.utterances if (tidied := tidy(text))]
                     texts = untokenize([text for _, text in said])

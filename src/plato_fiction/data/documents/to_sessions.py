@@ -40,6 +40,7 @@ class Result:
     sketch: Sketch | None = None
     skipped: str = ""
     folded: bool = False
+    private: bool = False
     turns_with_slurs: int = 0
 
     @property
@@ -77,6 +78,7 @@ def _convert(document: Document, result: Result, options: Options) -> None:
                 raise InputError("holds half of a surrogate pair, which is not text")
             result.language, result.sessions = document.session["language"], [document.session]
         case Conversation():
+            result.private = document.private
             _convert_conversation(document, result, options)
         case Story():
             _convert_book(read_story(with_newlines(_NOT_TEXT.sub("", document.text))), result, options)

@@ -14,7 +14,7 @@ from ...errors import InputError
 TAG_FIELD = re.compile(
     r"tag|warning|categor|subject|keyword|genre|rating|freeform|label|^cw$|^tw$|^meta(?:data)?$|タグ|キーワード|ジャンル|警告|年齢制限"
 )
-_HEADER = re.compile(r"[\s#*>_【\[-]*([\w ]{2,24}?)[*_]*\s*[:：】\]](.*)", re.DOTALL)
+_HEADER = re.compile(r"[\s#*>_【\[-]*+([\w ]{2,24}?)[*_]*\s*[:：】\]](.*)", re.DOTALL)
 _HEADER_LINES = 80
 
 _MARKED = re.compile(
