@@ -93,7 +93,7 @@ class Prompts:
 
     def in_character(self, message: str, manner: Manner, opening: str = "") -> Request:
         task = self.words["in_character"].format(persona=self.persona, lines="\n".join(manner.lines))
-        return Request(chat(task, message), opening)
+        return Request(chat(task, *_shown(manner.examples, "{message}", manner.register), message), opening)
 
     def question(self, passage: str, opening: str) -> Request:
         examples = _shown(self.words["question_examples"], "{passage}")

@@ -108,7 +108,9 @@ class Cast:
         (title, words), gender = parse(name), self._names.gender(name)
         together, apart = roster.together([name], figure.names), roster.apart([name], figure.names)
         uses = sum(counts[each] for each in figure.names)
-        by_given, is_shown = figure.given == words[0], together >= max(2, 2 * apart)
+        # A narrator mostly keeps to one name for a speaker, so two that each tag many speeches need more evidence.
+        rivalry = min(roster.tags[name], roster.tags[figure.given]) / 4
+        by_given, is_shown = figure.given == words[0], together >= max(2, 2 * apart, rivalry)
         if gender == figure.gender == "female" and not apart and f"Miss {words[-1]}" not in counts:
             is_shown = is_shown or min(counts[name], uses) > 20  # Two women of one family would have met by now.
         titles = figure.titles - _FAMILIAR
