@@ -129,7 +129,18 @@ def commands(topic: str) -> dict[str, list[str]]:
     def convert(path: str, *options: str) -> list[str]:
         return ["convert", path, *options, "--out", "sessions.jsonl", "--overwrite"]
 
-    train = ["train", "--base", BASE, "--fiction", "txt", "--dialogue", "chats.jsonl", "--max-steps", "1"]
+    train = [
+        "train",
+        "--base",
+        BASE,
+        "--fiction",
+        "txt",
+        "--dialogue",
+        "chats.jsonl",
+        "--max-steps",
+        "1",
+        "--teacher=none",
+    ]
     return {
         "--help": ["--help"],
         **{f"convert {suffix}": convert(suffix) for suffix in (*BOOK_FORMATS, *TABLE_FORMATS)},
@@ -142,7 +153,17 @@ def commands(topic: str) -> dict[str, list[str]]:
         "init --preset": ["init", "--preset", "plato-k-tiny", "--corpus", "txt", "--out", "new"],
         "train, one step": [*train, "--no-compare", "--out", "out"],
         "chat, one reply": ["chat", "out", "--seed", "0"],
-        "evaluate": ["evaluate", "out", "--topic", topic, "--contexts", "contexts.txt", "--out", "report"],
+        "evaluate": [
+            "evaluate",
+            "out",
+            "--topic",
+            topic,
+            "--contexts",
+            "contexts.txt",
+            "--sense-judge=none",
+            "--out",
+            "report",
+        ],
     }
 
 

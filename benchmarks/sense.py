@@ -1,6 +1,6 @@
 """Can the judge of sense tell? It reads real replies, the same dealt to other messages, and the same with words swapped.
 
-    python benchmarks/sense.py chats.jsonl
+python benchmarks/sense.py chats.jsonl
 """
 
 import argparse

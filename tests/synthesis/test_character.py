@@ -77,6 +77,13 @@ def test_a_character_learns_their_name_their_own_words_and_to_answer_from_passag
     assert plato_fiction.synthesize(book, character="Tilda", persona=taught.persona, count=24) == taught
 
 
+def test_an_excluded_word_is_in_no_lesson_whoever_wrote_it(book, tmp_path):
+    (tmp_path / "words.txt").write_text("cellar\nreef\n")
+    taught = plato_fiction.synthesize(book, character="Tilda", count=8, exclude=tmp_path / "words.txt")
+    assert taught.dropped["conversations with excluded words"]
+    assert not re.search("cellar|reef", json.dumps([session["turns"] for session in taught.sessions]))
+
+
 @pytest.mark.parametrize("teacher", [None, "none"])
 def test_a_character_never_trains_under_the_base_prompt(book, tiny_base, tmp_path, few_replays, teacher):
     settings = {"base": tiny_base, "fiction": book, "character": "TILDA", "teacher": teacher, "max_steps": 1}

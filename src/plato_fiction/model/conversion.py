@@ -171,14 +171,14 @@ def _try_format(turn_format: TurnFormat, config: PlatoKConfig, tokenizer: PreTra
     if not all(config.header_ids):
         return False
     # The end of a header opens a turn by itself, so users must not type that either.
-    ends = [end.strip() for end in tokenizer.decode(config.header_ids[:2])]
+    ends = [end.strip() for end in tokenizer.decode(config.header_ids[:2], clean_up_tokenization_spaces=False)]
     unreserved = [end for end in ends if len(end) > 1 and turn_format.escape(end) == end]
     turn_format = replace(turn_format, reserved=turn_format.reserved + unreserved)
     config.turn_format, tokenizer.chat_template = asdict(turn_format), turn_format.chat_template(config.context)
 
     rendered = tokenizer.apply_chat_template(_PROBE, add_generation_prompt=True, return_dict=False)
     prompts = rendered, ChatEncoder(tokenizer, config).encode_prompt(_PROBE, max_length=2 * len(rendered))
-    texts = {"".join(tokenizer.decode(ids).split()) for ids in prompts}
+    texts = {"".join(tokenizer.decode(ids, clean_up_tokenization_spaces=False).split()) for ids in prompts}
     roles = (read_turns(config, ids, torch.zeros_like(ids))[0] for ids in (torch.tensor([each]) for each in prompts))
     return len(texts) == 1 and all(each.unique_consecutive()[-4:].tolist() == [1, 0, 1, 0] for each in roles)
 

@@ -10,6 +10,8 @@ from tqdm.auto import tqdm
 
 from ..data import load_sessions
 from ..data.files.finding import Paths
+from ..data.selection.exclusion import WordList
+from ..data.selection.slurs import holds_slur
 from ..errors import InputError, check_count
 from ..inference import Library
 from ..runs.personas import read_persona
@@ -83,12 +85,27 @@ def synthesize(
         if name:
             bar.set_description(f"Writing small talk and answers on the plot with {model.name}")
             sessions += write_character(desk, library, name, count)
+    sessions = _allowed(sessions, options, desk.filters.dropped)
     lessons = Lessons(sessions, model.name, persona or plain, desk.filters.dropped)
     for session in sessions:
         session["metadata"]["persona"] = lessons.persona
     if not sessions:
         raise InputError(f"{lessons} Try another teacher.")
     return lessons
+
+
+def _allowed(sessions: list[Session], options: dict[str, Any], dropped: Counter[str]) -> list[Session]:
+    """The teacher's own words, and the passages that lookup finds, have not been through the reader's filters."""
+    excluded = WordList(options["exclude"]) if options.get("exclude") else None
+    kept = []
+    for session in sessions:
+        if excluded and excluded.found_in(session):
+            dropped["conversations with excluded words"] += 1
+        elif not options.get("keep_slurs") and any(holds_slur(turn["text"]) for turn in session["turns"]):
+            dropped["conversations with a slur"] += 1
+        else:
+            kept.append(session)
+    return kept
 
 
 def read_lessons(path: str) -> Lessons:

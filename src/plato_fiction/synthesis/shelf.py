@@ -25,7 +25,11 @@ PASSAGE_WORDS = range(16, 46)
 SUBJECTS = 80
 #: Books are casual if this share of their longer speeches is.
 CASUAL = 0.6
-_CONTENT_WORD = {"en": re.compile(r"\b[a-z]{4,}"), "ja": re.compile("[一-鿿々]{2,4}|[ァ-ヶー]{3,}")}
+# A longer run of kanji is often two words.
+_CONTENT_WORD = {
+    "en": re.compile(r"\b[a-z]{4,}"),
+    "ja": re.compile("(?<![一-鿿々])[一-鿿々]{2}(?![一-鿿々])|[ァ-ヶー]{3,}"),
+}
 _CAPITALISED = re.compile(r"(?<=[a-z,;] )[A-Z][a-z]+")
 _HONORIFIC = re.compile("[一-鿿々ァ-ヶー]{2,6}(?=さん|様|さま|君|ちゃん|氏)")
 _QUOTE = re.compile("[\"“”「」‘]|(?<![\\w,.;!?])'")
