@@ -1,4 +1,4 @@
-"""Can the judge of sense tell? It reads real replies, the same dealt to other messages, and the same with words swapped.
+"""Can the judge of sense tell? It reads real replies, then the same shuffled, then the same with words swapped.
 
 python benchmarks/sense.py chats.jsonl
 """
