@@ -61,9 +61,7 @@ def test_batches_hold_each_prompt_once_within_the_budget(bot, monkeypatch):
     batches = list(batching.batches(bot.model, [[index] * size for index, size in enumerate(lengths)], sampling, 256))
     assert sorted(index for batch in batches for index in batch) == list(range(200))
     assert 5 < len(batches) < 100
-    assert all(
-        len(batch) * batching._bytes_needed(bot.model, lengths[batch[0]], 0, 16, 2) <= 2**20 for batch in batches
-    )
+    assert all(len(batch) * batching.bytes_needed(bot.model, lengths[batch[0]], 0, 16, 2) <= 2**20 for batch in batches)
 
 
 def test_names_and_system_prompts_reach_the_model(bot):

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from functools import partial
 from unittest.mock import patch
 
 import pytest
@@ -13,6 +14,7 @@ from plato_fiction.inference import decoder
 from plato_fiction.inference.decoder import Decoder, can_share_context
 from plato_fiction.inference.sampling import Sampling, draw
 from plato_fiction.inference.text import decode, whole_sentences
+from plato_fiction.inference.view import decoding_view
 from plato_fiction.model.backbones import BACKBONES
 
 CHATS = [
@@ -35,7 +37,7 @@ def decoder_of(kind, model, prompts, candidates, steps):
         can_replay_steps=lambda *_: kind == "fixed",
         STEPS_WORTH_RECORDING=math.inf,
     ):
-        return Decoder(model, {}, prompts, candidates, steps)
+        return Decoder(model, partial(decoding_view, model, {}), prompts, candidates, steps)
 
 
 @torch.inference_mode()
@@ -132,6 +134,21 @@ def test_draws_follow_the_same_distribution_as_stock_generate(options):
     assert ours.keys() == theirs.keys() and (len(ours) == top_k**2) == ("top_p" not in options)
     # A two-sample chi-squared statistic with 15 degrees of freedom passes 37.7 once in a thousand times.
     assert sum((ours[pair] - theirs[pair]) ** 2 / (ours[pair] + theirs[pair]) for pair in ours) < 37.7
+
+
+@pytest.mark.parametrize(("frequency", "presence"), [(0.3, 0.0), (-2.0, 0.0), (0.1, -1.5)])
+def test_penalties_shift_the_choice_and_not_the_score(frequency, presence):
+    model, tokenizer = tiny.model()
+    model.generation_config.eos_token_id = []
+    penalties = {"frequency_penalty": frequency, "presence_penalty": presence}
+    [prompt], [draft] = drafts_of("shared", model, tokenizer, CHATS[:1], 1, 40, temperature=0, **penalties)
+    table = log_probabilities(model, prompt + draft.tokens)[len(prompt) - 1 : -1]
+    assert draft.tokens != table.argmax(-1).tolist()
+    assert draft.log_probability == pytest.approx(table[range(40), draft.tokens].sum().item(), abs=1e-3)
+    for step, row in enumerate(table):
+        for token, count in Counter(draft.tokens[:step]).items():
+            row[token] -= frequency * count + presence
+    assert draft.tokens == table.argmax(-1).tolist()
 
 
 def test_suppressed_tokens_are_never_drawn():

@@ -4,8 +4,9 @@ Shapes: B conversations, C candidates each, H key heads, G query heads for each 
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -127,6 +128,50 @@ class SharedCache:
         self._output = queries.new_empty(self._queries.shape, dtype=self.dtype)
 
 
+class LoneCache:
+    """The same for a single reply, which can follow its context in one tensor. That takes half the operations."""
+
+    def __init__(self, prompt: DynamicCache, steps: int) -> None:
+        like = prompt.layers[0].keys
+        _, heads, self.visible, width = like.shape
+        shape = (len(prompt.layers), 2, 1, heads, self.visible + steps, width)
+        self.states, self.mask = like.new_empty(shape, dtype=torch.float32), like.new_zeros(1, 1, 1, 1)
+        for states, layer in zip(self.states, prompt.layers, strict=True):
+            states[..., : self.visible, :] = torch.stack([layer.keys, layer.values])
+
+    @contextmanager
+    def step(self) -> Iterator[dict[str, Any]]:
+        self.visible += 1
+        states = self.states[..., : self.visible, :]
+        self._layers = list(zip(*states.unbind(1), *states[..., -1:, :].unbind(1), strict=True))
+        yield {"attention_mask": self.mask, "shared_cache": self, "use_cache": False}
+
+    def attend(
+        self, layer: int, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, scale: float
+    ) -> torch.Tensor:
+        keys, values, new_key, new_value = self._layers[layer]
+        new_key.copy_(key)
+        new_value.copy_(value)
+        _, heads, _, width = key.shape
+        grouped = query.float().reshape(1, heads, -1, width)
+        output = torch.nn.functional.scaled_dot_product_attention(grouped, keys, values, scale=scale)
+        return output.to(query.dtype).reshape(1, 1, -1, width)
+
+
+@dataclass
+class SideBySide:
+    """Several caches in one step, each for its own `rows` of it. None is padded to another's length."""
+
+    caches: Sequence[SharedCache | LoneCache]
+    rows: list[int]
+
+    def attend(
+        self, layer: int, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, scale: float
+    ) -> torch.Tensor:
+        parts = zip(self.caches, *(each.split_with_sizes(self.rows) for each in (query, key, value)), strict=True)
+        return torch.cat([cache.attend(layer, query, key, value, scale) for cache, query, key, value in parts])
+
+
 def _attention(
     module: Any,
     query: torch.Tensor,
@@ -134,7 +179,7 @@ def _attention(
     value: torch.Tensor,
     mask: torch.Tensor | None,
     scaling: float,
-    shared_cache: SharedCache | None = None,
+    shared_cache: SharedCache | LoneCache | SideBySide | None = None,
     **kwargs: Any,
 ) -> tuple[torch.Tensor, None]:
     if shared_cache is None:  # The prompt is read in the usual way.

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-import torch
-
 from ..model import PlatoKForCausalLM
 from ..support.hardware import memory_of
 from .decoder import can_share_context, common_opening
@@ -23,7 +21,7 @@ def batches(
     lengths = list(map(len, prompts))
     opening = common_opening(model, prompts, max(lengths) + sampling.max_new_tokens + 1) if prompts else 0
     on_gpu = model.device.type == "cuda"
-    budget = torch.cuda.get_device_properties(model.device).total_memory * GPU_SHARE if on_gpu else _cpu_bytes(model)
+    budget = bytes_allowed(model)
     batch: list[int] = []
     padding = 0
     for index in sorted(range(len(lengths)), key=lambda index: -lengths[index]):
@@ -32,7 +30,7 @@ def batches(
             steps = sampling.steps(limit - longest)
             padding += longest - lengths[index]
             if (
-                (len(batch) + 1) * _bytes_needed(model, longest, opening, steps, sampling.candidates) > budget
+                (len(batch) + 1) * bytes_needed(model, longest, opening, steps, sampling.candidates) > budget
                 or (not on_gpu and padding > _CPU_STEP_TOKENS * steps)
                 or sampling.steps(limit - lengths[index]) != steps
             ):
@@ -43,13 +41,15 @@ def batches(
         yield batch
 
 
-def _cpu_bytes(model: PlatoKForCausalLM) -> int:
-    """Each step reads all the weights, so a large model needs a large batch to make that worth it."""
+def bytes_allowed(model: PlatoKForCausalLM) -> float:
+    if model.device.type == "cuda":
+        return memory_of(model.device) * GPU_SHARE
+    # Each step reads all the weights, so a large model needs a large batch to make that worth it.
     config = model.config.text_config
     return max(CPU_BYTES, min(memory_of(model.device) // 5, 48 * config.num_hidden_layers * config.hidden_size**2))
 
 
-def _bytes_needed(model: PlatoKForCausalLM, length: int, opening: int, steps: int, candidates: int) -> int:
+def bytes_needed(model: PlatoKForCausalLM, length: int, opening: int, steps: int, candidates: int) -> int:
     """An estimate for one conversation: its keys and values, reading its prompt, and its logits."""
     config = model.config.text_config
     heads = getattr(config, "num_attention_heads", 1)

@@ -24,7 +24,7 @@ from .prompts import Conversation, Prompt, checked, fitting, make_prompt, system
 from .ranking import Candidate, rank
 from .sampling import Draft, Sampling, draw
 from .text import decode, whole_sentences
-from .view import PackedLayers
+from .view import PackedLayers, decoding_view
 
 #: This near the token limit, a stream waits for the end of each sentence, as it cannot take one back.
 _LONG_SENTENCE_TOKENS = 64
@@ -115,12 +115,12 @@ class Chatbot:
         if isinstance(conversations, str):
             raise InputError("candidates() takes a list of conversations. For a single one, use reply().")
         begun = zip(conversations, openings or [""] * len(conversations), strict=True)
-        prompts = [self._prompt(chat, system, sampling, opening) for chat, opening in begun]
+        prompts = [self.prompt(chat, system, sampling, opening) for chat, opening in begun]
         ranked: dict[int, list[Candidate]] = {}
         for batch in batches(self.model, [prompt.tokens for prompt in prompts], sampling, self.encoder.max_length):
             [drafts] = deque(self._draw({place: prompts[place].tokens for place in batch}, sampling), maxlen=1)
             for place, row in zip(batch, drafts, strict=True):
-                ranked[place] = self._rank(row, prompts[place])
+                ranked[place] = self.rank([self.read(draft, prompts[place]) for draft in row], prompts[place])
             if progress:
                 progress(len(ranked))
         return [ranked[place] for place in range(len(prompts))]
@@ -138,7 +138,7 @@ class Chatbot:
     def write(self, messages: Conversation, *, system: str | None = None, **options: Any) -> Iterator[RawReply]:
         """Yield a single candidate after each token, uncut. Bad input is refused before the first is asked for."""
         sampling = Sampling(candidates=1, **options)
-        prompt = self._prompt(messages, system, sampling)
+        prompt = self.prompt(messages, system, sampling)
         size = len(prompt.tokens)
         steps = sampling.steps(self.encoder.max_length - size)
         return (
@@ -146,22 +146,26 @@ class Chatbot:
             for step, [[draft]] in enumerate(self._draw({0: prompt.tokens}, sampling), 1)
         )
 
-    def _prompt(self, conversation: Conversation, system: str | None, sampling: Sampling, begin: str = "") -> Prompt:
+    # The stages of a reply, which `Scheduler` also goes through.
+
+    def prompt(self, conversation: Conversation, system: str | None, sampling: Sampling, begin: str = "") -> Prompt:
         sources = self.sources(conversation, system=system)
         return make_prompt(self.encoder, conversation, system, sampling.max_new_tokens, begin, sources)
+
+    def view(self) -> PlatoKForCausalLM:
+        return decoding_view(self.model, self._packed)
 
     @torch.inference_mode()
     def _draw(self, prompts: dict[int, list[int]], sampling: Sampling) -> Iterator[list[list[Draft]]]:
         """Draw for prompts that are keyed by their place in the caller's list."""
         steps = sampling.steps(self.encoder.max_length - max(map(len, prompts.values())))
-        decoder = Decoder(self.model, self._packed, list(prompts.values()), sampling.candidates, steps - 1)
+        decoder = Decoder(self.model, self.view, list(prompts.values()), sampling.candidates, steps - 1)
         yield from draw(decoder, sampling.quantiles(prompts.keys(), steps), sampling, self.model.generation_config)
 
-    def _rank(self, drafts: list[Draft], prompt: Prompt) -> list[Candidate]:
-        drawn = [
-            Candidate(decode(self.tokenizer, prompt.begun + draft.tokens), draft.score, draft.finished)
-            for draft in drafts
-        ]
+    def read(self, draft: Draft, prompt: Prompt) -> Candidate:
+        return Candidate(decode(self.tokenizer, prompt.begun + draft.tokens), draft.score, draft.finished)
+
+    def rank(self, drawn: list[Candidate], prompt: Prompt) -> list[Candidate]:
         # A persona is there to be quoted. A maker's stock prompt only gives "As a helpful AI assistant, ...".
         system = prompt.system or self._built_in_prompt
         # With special tokens gone, a model that has no prompt is left with at most a word of its markup.

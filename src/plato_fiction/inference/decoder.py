@@ -1,7 +1,7 @@
 """Running the model one token at a time for a grid of replies: a row per conversation, a column per candidate."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from itertools import takewhile
 from typing import Any
 
@@ -10,12 +10,13 @@ from transformers import DynamicCache
 
 from ..model import PlatoKForCausalLM, capabilities
 from ..model.layout_platok import read_turns
-from .attention import AfterOpening, SharedCache
+from .attention import AfterOpening, LoneCache, SharedCache, SideBySide
 from .cuda_graph import STEPS_WORTH_RECORDING, StepGraph
-from .view import PackedLayers, decoding_view
 
 #: Reading a common opening by itself takes one more pass through the model.
 _TOKENS_WORTH_A_PASS = 64
+#: Gives the model's `decoding_view`. It is called only if the model can have one.
+View = Callable[[], PlatoKForCausalLM]
 
 
 def can_share_context(model: PlatoKForCausalLM, length: int) -> bool:
@@ -38,26 +39,29 @@ class Decoder:
         return super().__new__(_UncachedDecoder if model.generation_config.use_cache is False else cls)
 
     def __init__(
-        self, model: PlatoKForCausalLM, packed: PackedLayers, prompts: Sequence[list[int]], candidates: int, steps: int
+        self, model: PlatoKForCausalLM, view: View, prompts: Sequence[list[int]], candidates: int, steps: int
     ) -> None:
         length = max(map(len, prompts)) + steps + 1
         shares = can_share_context(model, length)
-        self.model = decoding_view(model, packed) if shares else model.eval()
+        self.model = view() if shares else model.eval()
         #: Whether every shape and address stays the same. The grid then cannot shrink.
         self.fixed = shares and can_replay_steps(model, length)
         self.graph = StepGraph() if self.fixed and steps >= STEPS_WORTH_RECORDING else None
+        #: Whether it can take its steps together with others. A graph is quicker by itself.
+        self.joins = shares and not self.fixed
         opening = common_opening(model, prompts, length)
         # With no config it keeps what a sliding window would drop, and the mask applies the window.
         cache = DynamicCache(config=None if shares else model.config)
         self.first_logits, attended = _read(self.model, prompts, opening, cache)
         self.positions = attended.sum(-1, keepdim=True)
-        self.cache = (
-            SharedCache(
-                cache, attended, model.config.text_config.num_attention_heads, candidates, steps, fixed=self.fixed
-            )
-            if shares
-            else _CopiedCache(cache, attended, candidates)
-        )
+        self.cache: Any
+        if not shares:
+            self.cache = _CopiedCache(cache, attended, candidates)
+        elif len(prompts) == candidates == 1 and not self.fixed:
+            self.cache = LoneCache(cache, steps)
+        else:
+            heads = model.config.text_config.num_attention_heads
+            self.cache = SharedCache(cache, attended, heads, candidates, steps, fixed=self.fixed)
 
     def step(self, tokens: torch.Tensor) -> torch.Tensor:
         """Read (conversations, candidates) tokens and return (conversations, candidates, vocabulary) logits."""
@@ -69,21 +73,36 @@ class Decoder:
         self.positions = self.positions[rows]
 
     def _step(self, tokens: torch.Tensor) -> torch.Tensor:
-        ids, positions = tokens.reshape(-1, 1), self.positions.expand_as(tokens).reshape(-1, 1)
-        turn = {"role_ids": torch.zeros_like(ids), "token_type_ids": torch.ones_like(ids)}
-        with self.cache.step() as past:
-            logits = self.model(ids, position_ids=positions, **turn, **past).logits
-        self.positions.add_(1)
-        return logits.view(*tokens.shape, -1)
+        return _one_pass([self], [tokens])[0]
+
+
+def step_together(decoders: Sequence[Decoder], tokens: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+    """Each decoder's `step`. Several must all be able to join, and then the weights are read once for them all."""
+    return _one_pass(decoders, tokens) if len(decoders) > 1 else [decoders[0].step(tokens[0])]
+
+
+def _one_pass(decoders: Sequence[Decoder], tokens: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+    ids, rows = torch.cat([grid.reshape(-1, 1) for grid in tokens]), [grid.numel() for grid in tokens]
+    grids = zip(decoders, tokens, strict=True)
+    positions = torch.cat([decoder.positions.expand_as(grid).reshape(-1, 1) for decoder, grid in grids])
+    turn = {"role_ids": torch.zeros_like(ids), "token_type_ids": torch.ones_like(ids)}
+    with ExitStack() as steps:
+        past, *others = [steps.enter_context(decoder.cache.step()) for decoder in decoders]
+        if others:
+            past["shared_cache"] = SideBySide([decoder.cache for decoder in decoders], rows)
+        logits = decoders[0].model(ids, position_ids=positions, **turn, **past).logits
+    for decoder in decoders:
+        decoder.positions.add_(1)
+    return [part.view(*grid.shape, -1) for part, grid in zip(logits.split(rows), tokens, strict=True)]
 
 
 class _UncachedDecoder(Decoder):
     """Reads every reply afresh at each step, for a backbone whose state transformers' cache does not hold."""
 
-    fixed = False
+    fixed = joins = False
 
     def __init__(
-        self, model: PlatoKForCausalLM, packed: PackedLayers, prompts: Sequence[list[int]], candidates: int, steps: int
+        self, model: PlatoKForCausalLM, view: View, prompts: Sequence[list[int]], candidates: int, steps: int
     ) -> None:
         self.model, self.grid = model.eval(), [[prompt] * candidates for prompt in prompts]
         self.first_logits = self._last_logits([[prompt] for prompt in prompts])

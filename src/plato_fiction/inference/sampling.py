@@ -23,6 +23,8 @@ class Sampling:
     Attributes:
         top_k, top_p: Each token is one of the k likeliest, and of the fewest of those that hold p of their probability.
         temperature: 0 always takes the likeliest token.
+        frequency_penalty, presence_penalty: Taken from a token's logit for each time, and once if ever, that the reply
+            has used it.
         seed: The same seed gives the same replies. None gives new ones each time.
     """
 
@@ -31,6 +33,8 @@ class Sampling:
     top_k: int = 10
     top_p: float = 1.0
     temperature: float = 1.0
+    frequency_penalty: float = 0.0
+    presence_penalty: float = 0.0
     seed: int | None = None
 
     def __post_init__(self) -> None:
@@ -40,6 +44,9 @@ class Sampling:
             raise InputError(f"temperature must be 0 or more, not {self.temperature!r}.")
         if not 0 <= self.top_p <= 1:
             raise InputError(f"top_p must be from 0 to 1, not {self.top_p!r}.")
+        for name in ("frequency_penalty", "presence_penalty"):
+            if not -2 <= getattr(self, name) <= 2:
+                raise InputError(f"{name} must be from -2 to 2, not {getattr(self, name)!r}.")
         if self.candidates > MAX_CANDIDATES or self.candidates * self.max_new_tokens > MAX_TOKENS:
             raise InputError(
                 f"Ask for at most {MAX_CANDIDATES} candidates, and {MAX_TOKENS} new tokens in all of them."
@@ -59,6 +66,11 @@ class Sampling:
         return torch.from_numpy(np.stack(drawn))
 
 
+def default_length(ranked: bool) -> int:
+    """The tokens of a reply to a person. Nobody waits for the end of a streamed one, so it can have more."""
+    return 256 if ranked else 1024
+
+
 @dataclass
 class Draft:
     """A reply so far. `tokens` leaves out the stop token, and `log_probability` counts it."""
@@ -72,53 +84,83 @@ class Draft:
         return self.log_probability / (len(self.tokens) + self.finished)
 
 
+class Drawing:
+    """The `drafts` of each conversation, a token long at first. Marking one as finished stops it."""
+
+    def __init__(self, decoder: Decoder, quantiles: torch.Tensor, sampling: Sampling, config: GenerationConfig) -> None:
+        device = decoder.first_logits.device
+        conversations, candidates, self._steps = quantiles.shape
+        self.decoder, self._quantiles, self._sampling = decoder, quantiles.to(device), sampling
+        self.drafts = [[Draft() for _ in range(candidates)] for _ in range(conversations)]
+        self._stops = set(config.eos_token_id if isinstance(config.eos_token_id, list) else [config.eos_token_id])
+        self._suppressed = torch.tensor(config.suppress_tokens or [], dtype=torch.long, device=device)
+        # The drafts that the decoder still holds, and the (conversations, candidates, steps so far) tokens of those.
+        self._grid = [draft for row in self.drafts for draft in row]
+        self._tokens = self._suppressed.new_empty(conversations, candidates, 0)
+        self.extend(decoder.first_logits)
+
+    @property
+    def over(self) -> bool:
+        return self._tokens.shape[-1] == self._steps or all(draft.finished for draft in self._grid)
+
+    def extend(self, logits: torch.Tensor) -> None:
+        """Add a token to each draft."""
+        logits.index_fill_(-1, self._suppressed, -math.inf)
+        quantiles = self._quantiles[..., self._tokens.shape[-1]]
+        tokens, log_probabilities = _pick(logits, quantiles, self._sampling, self._tokens)
+        self._tokens = torch.cat([self._tokens, tokens[..., None]], dim=-1)
+        picks = zip(self._grid, tokens.flatten().tolist(), log_probabilities.flatten().tolist(), strict=True)
+        for draft, token, log_probability in picks:
+            if not draft.finished:
+                draft.log_probability += log_probability
+                draft.finished = token in self._stops
+                if not draft.finished:
+                    draft.tokens.append(token)
+
+    def unread(self) -> torch.Tensor:
+        """The tokens for the decoder's next step. Finished drafts are dropped from it first, where that pays."""
+        finished, shape = [draft.finished for draft in self._grid], self._tokens.shape[:2]
+        if not self.decoder.fixed and any(finished):
+            rows, columns = _unfinished(torch.tensor(finished).view(shape))
+            if columns.numel() <= _WORTH_SHRINKING * len(finished):
+                cells = rows[:, None] * shape[1] + columns
+                self._grid = [self._grid[cell] for cell in cells.flatten().tolist()]
+                self._tokens, self._quantiles = self._tokens.flatten(0, 1)[cells], self._quantiles.flatten(0, 1)[cells]
+                self.decoder.keep(rows.to(self._tokens.device), columns.to(self._tokens.device))
+        return self._tokens[..., -1].contiguous()
+
+
 def draw(
     decoder: Decoder, quantiles: torch.Tensor, sampling: Sampling, config: GenerationConfig
 ) -> Iterator[list[list[Draft]]]:
     """Yield the drafts of each conversation, each time they have grown by a token."""
-    logits = decoder.first_logits
-    device = logits.device
-    stops = set(config.eos_token_id if isinstance(config.eos_token_id, list) else [config.eos_token_id])
-    suppressed = torch.tensor(config.suppress_tokens or [], dtype=torch.long, device=device)
-    conversations, candidates, steps = quantiles.shape
-    drafts = [[Draft() for _ in range(candidates)] for _ in range(conversations)]
-    grid, quantiles = [draft for row in drafts for draft in row], quantiles.to(device)
-
-    for step in range(steps):
-        logits.index_fill_(-1, suppressed, -math.inf)
-        tokens, log_probabilities = _pick(logits, quantiles[..., step], sampling)
-        picks = zip(grid, tokens.flatten().tolist(), log_probabilities.flatten().tolist(), strict=True)
-        for draft, token, log_probability in picks:
-            if not draft.finished:
-                draft.log_probability += log_probability
-                draft.finished = token in stops
-                if not draft.finished:
-                    draft.tokens.append(token)
-        yield drafts
-        if step + 1 == steps or all(draft.finished for draft in grid):
-            return
-        if not decoder.fixed and any(draft.finished for draft in grid):
-            rows, columns = _unfinished(torch.tensor([draft.finished for draft in grid]).view(tokens.shape))
-            if columns.numel() <= _WORTH_SHRINKING * len(grid):
-                cells = rows[:, None] * tokens.shape[1] + columns
-                grid = [grid[cell] for cell in cells.flatten().tolist()]
-                tokens, quantiles = tokens.flatten()[cells], quantiles.flatten(0, 1)[cells]
-                decoder.keep(rows.to(device), columns.to(device))
-        logits = decoder.step(tokens)
+    drawing = Drawing(decoder, quantiles, sampling, config)
+    yield drawing.drafts
+    while not drawing.over:
+        drawing.extend(decoder.step(drawing.unread()))
+        yield drawing.drafts
 
 
-def _pick(logits: torch.Tensor, quantiles: torch.Tensor, sampling: Sampling) -> tuple[torch.Tensor, torch.Tensor]:
-    """Draw a token for each quantile, and give its log-probability under the model itself, before top-k."""
+def _pick(
+    logits: torch.Tensor, quantiles: torch.Tensor, sampling: Sampling, used: torch.Tensor
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Draw a token for each quantile, and give its log-probability under the model itself, before any setting."""
     logits = logits.float()
     k = min(sampling.top_k, logits.shape[-1]) if sampling.temperature else 1
-    best, tokens = logits.topk(k)
+    if used.numel() and (sampling.frequency_penalty or sampling.presence_penalty):
+        penalties = torch.zeros_like(logits).scatter_(-1, used, sampling.presence_penalty)
+        penalties.scatter_add_(-1, used, logits.new_full(used.shape, sampling.frequency_penalty))
+        best, tokens = (logits - penalties).topk(k)
+        plain, peak = logits.gather(-1, tokens), logits.amax(-1, keepdim=True)
+    else:
+        best, tokens = logits.topk(k)
+        plain, peak = best, best[..., :1]
     bounds = (best / (sampling.temperature or 1)).softmax(-1).cumsum(-1)
     # The total of the tokens within top-p. Scaled by it, rounding can never reach one whose probability is zero.
     total = bounds.take_along_dim((bounds[..., :-1] < sampling.top_p).sum(-1, keepdim=True), -1)
     place = (bounds < quantiles[..., None] * total).sum(-1, keepdim=True)
     # logsumexp, in place: allocating another vocabulary's worth of memory takes longer than the sum.
-    peak = best[..., :1]
-    log_probabilities = best - peak - logits.sub_(peak).exp_().sum(-1, keepdim=True).log()
+    log_probabilities = plain - peak - logits.sub_(peak).exp_().sum(-1, keepdim=True).log()
     return tokens.take_along_dim(place, -1)[..., 0], log_probabilities.take_along_dim(place, -1)[..., 0]
 
 
