@@ -1,28 +1,36 @@
 import http.client
 import json
+import os
 import re
+import select
 import socket
 import subprocess
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import openai
 import psutil
 import pytest
 import tiny
 import uvicorn
+from fastapi.testclient import TestClient
 from hypothesis import given
 from hypothesis import strategies as st
+from typer.testing import CliRunner
 
-from plato_fiction import Chatbot
+from plato_fiction import Chatbot, InputError
+from plato_fiction.apps.listening import KEY_VARIABLE, required_key
 from plato_fiction.apps.openai_api import ChatRequest
 from plato_fiction.apps.server import MAX_BODY_MIB, chat_server
-from plato_fiction.inference.chatbot import RawReply
+from plato_fiction.cli import app
+from plato_fiction.inference import scheduler
+from plato_fiction.model.conversion import set_persona
 
 QUESTIONS = ["hi", "tea ?", "the ship sails", "海が見える。", "hello all", "yes please", "at dawn", "hi all"]
+KEY = "open sesame"
 HI = [{"role": "user", "content": "hi"}]
 
 
@@ -37,13 +45,15 @@ def served(tmp_path_factory):
     log = folder.parent / "log"
     command = [sys.executable, "-m", "plato_fiction", "serve", folder.name, "--port", str(port)]
     with log.open("w") as output:
-        server = subprocess.Popen(command, cwd=folder.parent, stdout=output, stderr=output)
+        server = subprocess.Popen(
+            command, cwd=folder.parent, stdout=output, stderr=output, env=os.environ | {KEY_VARIABLE: KEY}
+        )
     try:
         deadline = time.monotonic() + 180
         while "Uvicorn running" not in log.read_text():
             assert server.poll() is None and time.monotonic() < deadline, log.read_text()
             time.sleep(0.1)
-        client = openai.OpenAI(base_url=f"http://127.0.0.1:{port}/v1", api_key="unused", max_retries=0)
+        client = openai.OpenAI(base_url=f"http://127.0.0.1:{port}/v1", api_key=KEY, max_retries=0)
         yield client, folder, psutil.Process(server.pid)
     finally:
         server.terminate()
@@ -69,7 +79,12 @@ def text(completion):
 def send(port, body, path="/v1/chat/completions"):
     """Send bytes as they are, or an iterator of them in chunks."""
     link = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
-    link.request("GET" if body is None else "POST", path, body, {"Content-Type": "application/json"})
+    link.request(
+        "GET" if body is None else "POST",
+        path,
+        body,
+        {"Content-Type": "application/json", "Authorization": f"Bearer {KEY}"},
+    )
     return link
 
 
@@ -90,7 +105,9 @@ def test_it_listens_on_loopback_and_lists_its_model(served):
     assert answer(served, None, path="/health") == (200, {"status": "ok"})
 
 
-@pytest.mark.parametrize("options", [{"temperature": 0}, {"temperature": 1.5, "top_p": 0.7, "seed": 3}])
+@pytest.mark.parametrize(
+    "options", [{"temperature": 0}, {"temperature": 1.5, "top_p": 0.7, "frequency_penalty": -0.5, "seed": 3}]
+)
 def test_replies_equal_chatbots_streamed_or_not(served, ask, options):
     bot = Chatbot.from_pretrained(served[1])
     for question in QUESTIONS:
@@ -112,17 +129,71 @@ def test_a_reply_ends_before_its_stop_text(ask):
     assert cut.choices[0].finish_reason == "stop" and cut.usage.completion_tokens < 30
 
 
-@given(reply=st.text("ab海", max_size=12), stops=st.lists(st.text("ab海", min_size=1, max_size=3), max_size=2))
-def test_a_stream_never_takes_back_text_for_a_stop(reply, stops):
-    asked, sent = ChatRequest(messages=HI, stop=stops), ""
-    for end in range(len(reply) + 1):
-        certain, reason = asked.read(RawReply(reply[:end], False, 1, end, len(reply) - end))
-        assert certain.startswith(sent)
-        sent = certain
-        if reason:
-            break
-    assert not any(stop in sent for stop in stops)
-    assert reply == sent if reason == "length" else reply[len(sent) :].startswith(tuple(stops))
+def choices_of(chunks):
+    texts, reasons = {}, []
+    for choice in (choice for chunk in chunks for choice in chunk.choices):
+        texts[choice.index] = texts.get(choice.index, "") + choice.delta.content
+        reasons += [choice.index] * bool(choice.finish_reason)
+    assert sorted(reasons) == sorted(texts)
+    return [texts[index] for index in sorted(texts)]
+
+
+def test_n_gives_several_replies_and_candidates_the_best_of_more(served, ask):
+    options = {"temperature": 1, "seed": 2}
+    [ranked] = Chatbot.from_pretrained(served[1]).candidates(["hi"], candidates=6, max_new_tokens=12, **options)
+    best = options | {"n": 2, "extra_body": {"candidates": 6}}
+    expected = [candidate.text for candidate in ranked[:2]]
+    assert [choice.message.content for choice in ask("hi", **best).choices] == expected
+    assert choices_of(ask("hi", stream=True, **best)) == expected
+
+    drawn = [choice.message.content for choice in ask("hi", n=3, **options).choices]
+    stop = drawn[1][2:4]
+    cut = [reply.partition(stop)[0] for reply in drawn]
+    assert len(set(drawn)) == 3 and choices_of(ask("hi", n=3, stop=stop, stream=True, **options)) == cut
+
+
+def test_a_request_without_the_key_is_refused(served):
+    for key in ("open", KEY + "!"):
+        client = served[0].with_options(api_key=key)
+        with pytest.raises(openai.AuthenticationError):
+            client.models.list()
+        with pytest.raises(openai.AuthenticationError):
+            client.chat.completions.create(model=served[1].name, messages=HI)
+    bare = TestClient(chat_server(Chatbot(*tiny.model()), "out", key="鍵"))
+    assert [bare.get(path).status_code for path in ("/health", "/v1/models")] == [200, 401]
+    assert bare.get("/v1/models", headers={"Authorization": "bearer 鍵".encode()}).status_code == 200
+
+
+def test_only_loopback_may_go_without_a_key(monkeypatch):
+    monkeypatch.setenv(KEY_VARIABLE, " ")
+    assert [required_key(host) for host in ("127.0.0.1", "::1", "localhost")] == [None] * 3
+    for host in ("0.0.0.0", "::", "", "localhost.example"):
+        with pytest.raises(InputError, match=KEY_VARIABLE):
+            required_key(host)
+    monkeypatch.setenv(KEY_VARIABLE, KEY)
+    assert required_key("0.0.0.0") == KEY
+
+
+@pytest.mark.parametrize("command", [["serve"], ["chat", "--web"], ["rate"]])
+def test_a_port_that_cannot_be_had_is_named_before_anything_loads(served, command):
+    words = [*command, "./nowhere", "--port"]
+    result = CliRunner().invoke(app, [*words, "99999"], catch_exceptions=False)
+    assert result.exit_code == 2 and "65535" in result.stderr
+    with pytest.raises(InputError, match=r"is in use.+--port"):
+        CliRunner().invoke(app, [*words, str(served[0].base_url.port)], catch_exceptions=False)
+
+
+def test_the_persona_stands_unless_a_system_prompt_replaces_it():
+    model, tokenizer = tiny.model(template=tiny.CHATML)
+    set_persona(model, tokenizer, "the ship sails at dawn")
+    bot, body = Chatbot(model, tokenizer), {"messages": HI, "max_tokens": 8, "seed": 0}
+    replies = []
+    for system in (None, "the ship sails at dawn", "tea"):
+        client = TestClient(chat_server(bot, "out", candidates=3, system=system))
+        said = client.post("/v1/chat/completions", json=body).json()
+        assert said["choices"][0]["message"]["content"] == bot.reply(HI, 3, 8, seed=0, system=system)
+        replies.append((said["choices"], said["usage"]))
+    assert replies[0] == replies[1] != replies[2]
 
 
 def test_eight_clients_at_once_get_the_replies_that_one_does(ask):
@@ -153,7 +224,8 @@ def test_a_long_history_and_reply_stay_within_the_context(ask):
 def test_the_manuals_example_runs(served, pytestconfig):
     client, folder, _ = served
     manual = (pytestconfig.rootpath / "docs" / "chat.md").read_text(encoding="utf-8")
-    example = re.findall("```python(.*?)```", manual, re.DOTALL)[1]
+    [example] = [block for block in re.findall("```python(.*?)```", manual, re.DOTALL) if "OpenAI(" in block]
+    example = example.replace('"unused"', repr(KEY))
     exec(example.replace(":8000", f":{client.base_url.port}").replace('"out"', repr(folder.name)), scope := {})
     assert scope["answer"].usage.completion_tokens > 0
 
@@ -173,8 +245,9 @@ def test_the_manuals_example_runs(served, pytestconfig):
         ({"messages": [{"role": "assistant", "content": "", "tool_calls": [{"id": "1"}]}]}, "tool_calls"),
         ({"messages": HI, "max_tokens": 0}, "max_tokens"),
         ({"messages": HI, "temperature": -1}, "temperature"),
-        ({"messages": HI, "n": 2}, "n is not"),
-        ({"messages": HI, "frequency_penalty": 0.5}, "frequency_penalty is not"),
+        ({"messages": HI, "n": 0}, "n: "),
+        ({"messages": HI, "frequency_penalty": 2.5}, "frequency_penalty must"),
+        ({"messages": [{"role": "system", "content": "海" * 999}], "stream": True}, "too long"),
         ({"messages": HI, "tools": [{"type": "function"}]}, "tools is not"),
     ],
 )
@@ -217,30 +290,26 @@ def test_a_body_past_the_limit_is_refused_and_one_at_it_is_answered(served, chun
     assert status == 413 and f"{MAX_BODY_MIB} MiB" in said["error"]["message"]
 
 
-class Endless:
-    """A bot that ends a reply only if it was asked for a single token."""
-
-    def __init__(self):
-        self.writing, self.dismissed = threading.Event(), threading.Event()
-
-    def write(self, messages, max_new_tokens):
-        while True:
-            self.writing.set()
-            yield RawReply("aye", self.dismissed.wait(0.01) or max_new_tokens == 1, 1, 1, 1)
-
-
 @pytest.mark.parametrize("stream", [False, True])
-def test_a_client_that_leaves_frees_the_model(stream):
-    bot = Endless()
-    server = uvicorn.Server(uvicorn.Config(chat_server(bot, "out"), log_level="error"))
-    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as thread:
+def test_a_client_that_leaves_frees_its_place_and_a_full_queue_refuses(stream, monkeypatch):
+    model, tokenizer = tiny.model(max_position_embeddings=70_000)
+    model.generation_config.eos_token_id = []
+    writing, step = threading.Event(), scheduler.step_together
+    monkeypatch.setattr(scheduler, "step_together", lambda *args: writing.set() or time.sleep(0.01) or step(*args))
+    monkeypatch.setattr(scheduler, "MAX_RUNNING", 1)
+    monkeypatch.setattr(scheduler, "MAX_WAITING", 1)
+    server = uvicorn.Server(uvicorn.Config(chat_server(Chatbot(model, tokenizer), "out"), log_level="error"))
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as thread, ExitStack() as links:
+
+        def request(**fields):
+            body = json.dumps({"messages": HI} | fields)
+            return links.enter_context(closing(send(listener.getsockname()[1], body)))
+
         thread.submit(server.run, [listener])
-        port = listener.getsockname()[1]
-        try:
-            with closing(send(port, json.dumps({"messages": HI, "stream": stream}))):
-                assert bot.writing.wait(60)
-            with closing(send(port, json.dumps({"messages": HI, "max_tokens": 1}))) as link:
-                assert link.getresponse().status == 200
-        finally:
-            bot.dismissed.set()
-            server.should_exit = True
+        links.callback(setattr, server, "should_exit", True)
+        endless = request(max_tokens=30_000, stream=stream)
+        assert writing.wait(60)
+        others = [request(max_tokens=1) for _ in range(2)]
+        assert select.select([link.sock for link in others], [], [], 60)[0]  # One of them is refused at once.
+        endless.close()
+        assert sorted(link.getresponse().status for link in others) == [200, 429]

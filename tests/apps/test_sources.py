@@ -1,4 +1,6 @@
+import asyncio
 import json
+import shutil
 
 import novella
 import pytest
@@ -11,6 +13,7 @@ from plato_fiction import Chatbot
 from plato_fiction.apps.chat_page import chat_page
 from plato_fiction.apps.server import chat_server
 from plato_fiction.cli import app
+from plato_fiction.inference import Library
 
 ASKED = "What is Merrin's parrot called?"
 
@@ -29,10 +32,28 @@ def test_the_terminal_shows_sources_apart_from_the_replies(tiny_checkpoint, book
     assert ":bird:" in result.stderr and "Biscuit" not in result.stdout
 
 
+def test_a_runs_own_index_can_be_left_shut(tiny_checkpoint, book, tmp_path, monkeypatch):
+    run = str(shutil.copytree(tiny_checkpoint, tmp_path / "run"))
+    Library.from_books(book).save(tmp_path / "run" / "index")
+    served = []
+    monkeypatch.setattr("uvicorn.run", lambda server, **_: served.append(TestClient(server)))
+    monkeypatch.setattr("plato_fiction.cli.inference.check_address", lambda *_: None)
+    body = {"messages": [{"role": "user", "content": ASKED}], "max_tokens": 1}
+    for flags in ([], ["--no-books"]):
+        result = CliRunner().invoke(app, ["chat", run, "--max-new-tokens", "1", *flags], ASKED, catch_exceptions=False)
+        CliRunner().invoke(app, ["serve", run, *flags], catch_exceptions=False)
+        answer = served[-1].post("/v1/chat/completions", json=body).json()
+        assert ("Biscuit" in result.stderr) == ("sources" in answer) == (not flags)
+
+
 def test_the_page_shows_sources_as_text(book):
-    page = chat_page({"out": Chatbot(*tiny.model(), books=book)}, candidates=2, max_new_tokens=2)
+    page = chat_page([("out", Chatbot(*tiny.model(), books=book))], candidates=2, max_new_tokens=2)
     [answer] = {event.fn for event in page.fns.values() if event.name == "answer"}
-    *_, [*_, sources, _] = answer(ASKED, "", "", 2, 2, [[]])
+
+    async def updates():
+        return [update async for update in answer(ASKED, "", "", 2, 2, [[]], {})]
+
+    *_, [*_, sources, _] = asyncio.run(updates())
     assert "&lt;b&gt;compass.txt, chapter 1" in sources and "Biscuit" in sources
 
 

@@ -1,7 +1,7 @@
 """A chat page, for one model or two side by side."""
 
 import html
-from collections.abc import Iterator, Mapping
+from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
 import gradio as gr
@@ -9,59 +9,88 @@ import gradio as gr
 from ..inference.chatbot import Chatbot
 from ..inference.lookup import Passage
 from ..inference.ranking import Candidate
+from ..inference.sampling import Sampling
+from ..inference.scheduler import Job, Scheduler
 from ..sessions import ASSISTANT, USER, Message
 
-_CSS = ".plain-text { white-space: pre-wrap; overflow-wrap: anywhere; } .ranked td { vertical-align: top; }"
+#: Narrower than this, the two models' parts of the page go one above the other.
+_COLUMN_PIXELS = 320
 
 
 def chat_page(
-    bots: Mapping[str, Chatbot],
+    bots: Sequence[tuple[str, Chatbot]],
     *,
     candidates: int,
     max_new_tokens: int,
     system: str | None = None,
-    seed: int | None = None,
     **options: Any,
 ) -> gr.Blocks:
-    """Each model gets the same messages and keeps its own conversation. The options are `Chatbot`'s."""
+    """Each named model gets the same messages and keeps its own conversation. The options are `Sampling`'s."""
+    schedulers = {bot: Scheduler(bot) for _, bot in bots}
+    blank = [""] * len(bots)
 
-    def answer(
-        text: str, speaker: str, system: str, candidates: int, max_new_tokens: int, chats: list[list[Message]]
-    ) -> Iterator[list[Any]]:
+    def showing(chats: list[list[Message]], tables: list[str] = blank, sources: list[str] = blank) -> list[Any]:
+        return [chats, *map(_bubbles, chats), *tables, *sources]
+
+    async def answer(
+        text: str,
+        speaker: str,
+        system: str,
+        candidates: int,
+        max_new_tokens: int,
+        chats: list[list[Message]],
+        jobs: dict[Job, Scheduler],
+    ) -> AsyncIterator[Any]:
         if not text.strip():
+            yield gr.skip()
             return
+        sampling = Sampling(candidates=int(candidates), max_new_tokens=int(max_new_tokens), **options)
         said: Message = {"role": USER, "name": speaker.strip(), "content": text}
-        chats = [[*chat, said] for chat in chats]
-        tables, sources = [""] * len(bots), [""] * len(bots)
-        settings = options | {"system": system, "seed": seed, "max_new_tokens": int(max_new_tokens)}
-        yield [chats, *map(_bubbles, chats), *tables, *sources, ""]
-        for side, bot in enumerate(bots.values()):
-            asked = chats[side]
-            sources[side] = _sources(bot.sources(asked, system=system))
-            for reply, ranked in _replies(bot, asked, int(candidates), settings):
-                chats[side], tables[side] = [*asked, {"role": ASSISTANT, "content": reply}], _table(ranked)
-                yield [chats, *map(_bubbles, chats), *tables, *sources, gr.skip()]
+        chats, tables, sources = [[*chat, said] for chat in chats], blank.copy(), blank.copy()
+        try:
+            for side, (name, bot) in enumerate(bots):  # In turn, as two models at once would fight for the cores.
+                job = schedulers[bot].submit(asked := chats[side], sampling, system=system)
+                jobs[job] = schedulers[bot]
+                if side == 0:
+                    yield [*showing(chats), ""]
+                async for progress in job:
+                    if progress.ranked or sampling.candidates == 1:
+                        reply = (progress.ranked or progress.drawn)[0].text
+                        chats[side] = [*asked, {"role": ASSISTANT, "content": reply}]
+                        tables[side] = _table(name, progress.ranked) if sampling.candidates > 1 else ""
+                        sources[side] = _sources(progress.prompt.sources)
+                        yield [*showing(chats, tables, sources), gr.skip()]
+                if not jobs:  # The chat was started again, and our last words may have arrived after that.
+                    yield [*await start_again(jobs), gr.skip()]
+                    return
+        finally:
+            await start_again(jobs)
 
-    def clear() -> list[Any]:
-        return [[[] for _ in bots], *[[]] * len(bots), *[""] * 2 * len(bots), ""]
+    async def start_again(jobs: dict[Job, Scheduler]) -> list[Any]:
+        while jobs:
+            job, scheduler = jobs.popitem()
+            scheduler.cancel(job)
+        return showing([[] for _ in bots])
+
+    def side_by_side(component: Any, **settings: Any) -> list[Any]:
+        made = []
+        with gr.Row():
+            for name, _ in bots:
+                with gr.Column(min_width=_COLUMN_PIXELS):
+                    made.append(component(label=name, **settings))
+        return made
 
     with gr.Blocks(title="plato-fiction chat", analytics_enabled=False) as page:
-        chats = gr.State([[] for _ in bots])
-        with gr.Row():
-            plainly = {
-                "render_markdown": False,
-                "latex_delimiters": [],
-                "buttons": [],
-                "group_consecutive_messages": False,
-            }
-            windows = [gr.Chatbot(label=name, height="55vh", **plainly) for name in bots]
+        # The browser keeps this encrypted, with a key that lasts as long as the server.
+        chats, jobs = gr.BrowserState([[] for _ in bots], storage_key="plato-fiction-chat"), gr.State({})
+        plainly = {"render_markdown": False, "latex_delimiters": [], "buttons": [], "group_consecutive_messages": False}
+        windows = side_by_side(gr.Chatbot, height="55vh", elem_classes=f"one-of-{len(bots)}", **plainly)
         with gr.Row(equal_height=True):
             text = gr.Textbox(
                 "", label="Message", show_label=False, placeholder="Say something", autofocus=True, scale=6
             )
-            send, reset = gr.Button("Send", variant="primary"), gr.Button("Start again")
-        with gr.Row():
-            cited = [gr.HTML(elem_classes="sources") for _ in bots]
+            send, reset = gr.Button("Send", variant="primary", min_width=80), gr.Button("Start again", min_width=120)
+        cited = side_by_side(gr.HTML, elem_classes="sources")
         with gr.Accordion("Settings", open=False), gr.Row():
             controls = [
                 gr.Textbox("", label="Your name", info="Change it to speak as someone else."),
@@ -69,42 +98,14 @@ def chat_page(
                 gr.Slider(1, max(candidates, 40), candidates, step=1, label="Candidates", info="One is streamed."),
                 gr.Slider(1, max(max_new_tokens, 1024), max_new_tokens, step=1, label="Longest reply, in tokens"),
             ]
-        with gr.Accordion("Ranked candidates"), gr.Row():
-            rankings = [gr.HTML(elem_classes="ranked") for _ in bots]
-        shown = [chats, *windows, *rankings, *cited, text]
-        private = {"api_visibility": "private", "show_progress": "minimal"}
-        asking = gr.on([text.submit, send.click], answer, [text, *controls, chats], shown, **private)
-        gr.on([reset.click, *(window.clear for window in windows)], clear, None, shown, cancels=[asking], **private)
+        with gr.Accordion("Ranked candidates"):
+            rankings = side_by_side(gr.HTML, elem_classes="ranked")
+        shown = [chats, *windows, *rankings, *cited]
+        private = {"api_visibility": "private", "show_progress": "minimal", "concurrency_limit": None}
+        gr.on([text.submit, send.click], answer, [text, *controls, chats, jobs], [*shown, text], **private)
+        gr.on([reset.click, *(window.clear for window in windows)], start_again, jobs, shown, **private)
+        page.load(lambda chats: showing(chats), chats, shown, **private)
     return page
-
-
-def launch(page: gr.Blocks, *, host: str = "127.0.0.1", port: int | None = None, **options: Any) -> None:
-    """Serve the page with the system's own fonts, so that it fetches nothing from elsewhere."""
-    theme = gr.themes.Default(font=["system-ui", "sans-serif"], font_mono=["monospace"])
-    page.launch(
-        server_name=host,
-        server_port=port,
-        share=False,
-        show_error=True,
-        footer_links=[],
-        theme=theme,
-        css=_CSS,
-        **options,
-    )
-
-
-def _replies(
-    bot: Chatbot, messages: list[Message], candidates: int, settings: dict[str, Any]
-) -> Iterator[tuple[str, list[Candidate]]]:
-    """The reply as it grows, and the candidates that it was chosen from."""
-    if candidates > 1:
-        [ranked] = bot.candidates([messages], candidates=candidates, **settings)
-        yield ranked[0].text, ranked
-        return
-    yield (reply := ""), []
-    for piece in bot.stream(messages, **settings):
-        reply += piece
-        yield reply, []
 
 
 def _bubbles(messages: list[Message]) -> list[dict[str, str]]:
@@ -114,16 +115,17 @@ def _bubbles(messages: list[Message]) -> list[dict[str, str]]:
     ]
 
 
-def _table(ranked: list[Candidate]) -> str:
+def _table(name: str, ranked: list[Candidate]) -> str:
     rows = "".join(
         f"<tr><td>{place}</td><td>{_plain(candidate.text)}</td><td>{candidate.score:.2f}</td>"
         f"<td>{candidate.flaw or ''}</td></tr>"
         for place, candidate in enumerate(ranked, 1)
     )
-    return rows and f"<table><tr><th>Rank</th><th>Reply</th><th>Score</th><th>Flaw</th></tr>{rows}</table>"
+    head = "<tr><th>Rank</th><th>Reply</th><th>Score</th><th>Flaw</th></tr>"
+    return f"<table><caption>{_plain(name)}</caption>{head}{rows}</table>"
 
 
-def _sources(passages: list[Passage]) -> str:
+def _sources(passages: Sequence[Passage]) -> str:
     return "".join(f"<p><b>{_plain(passage.place)}</b><br>{_plain(passage.text)}</p>" for passage in passages)
 
 

@@ -5,7 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ..apps.listening import check_address
+from ..errors import check_extra
 from .app import app
+from .inference import Host, PagePort
 
 
 @app.command()
@@ -81,11 +84,14 @@ def evaluate(
 @app.command()
 def rate(
     folder: Annotated[Path, Argument(help="The --out folder of `evaluate`.")],
-    rater: Annotated[str, Option(help="Who is rating. Each rater has their own order and progress.")] = "anonymous",
-    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int | None, Option(help="The port to listen on.", show_default="the first free from 7860")] = None,
+    rater: Annotated[str, Option(help="The name that the page opens with. Each has its own progress.")] = "anonymous",
+    host: Host = "127.0.0.1",
+    port: PagePort = None,
 ) -> None:
     """Rate an evaluation's replies blind, on a web page. The ratings are added to its report."""
+    check_extra("web", "gradio")
+    check_address(host, port)
+    from ..apps.pages import launch
     from ..apps.rating_page import rating_page
 
-    rating_page(folder, rater=rater).launch(server_name=host, server_port=port, share=False, footer_links=[])
+    launch(rating_page(folder, rater=rater), host=host, port=port)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..runs.layout import RATINGS
-from ..sessions import Message
+from ..sessions import ASSISTANT, USER, Message
 from ..support.files import Json, json_line, read_rows
 from .estimates import LEVEL, Measure, outcomes
 from .results import FORMAT, as_json, check_format
@@ -26,6 +26,11 @@ class Task:
     messages: list[Message]
     models: tuple[str, ...]
     replies: tuple[str, ...]
+
+
+def speaker(message: Message) -> str:
+    """Who is shown as having said a message of a context."""
+    return message.get("name") or {USER: "User", ASSISTANT: "Model"}.get(message["role"], "System")
 
 
 def make_tasks(rows: Sequence[Json], rater: str) -> list[Task]:
@@ -54,6 +59,13 @@ def read_ratings(folder: Path) -> list[Json]:
     if any(not row.keys() >= _FIELDS for row in rows):
         raise InputError(f"{folder / RATINGS} is damaged: each rating needs {', '.join(sorted(_FIELDS))}")
     return list({(row["rater"], row["id"], frozenset(row["models"])): row for row in rows}.values())
+
+
+def rated(tasks: Sequence[Task], ratings: Sequence[Json], rater: str) -> list[tuple[Task, Json]]:
+    """The tasks that a rater has done, each with its rating, in the order in which they were first done."""
+    by_key = {(task.id, frozenset(task.models)): task for task in tasks}
+    keyed = (((row["id"], frozenset(row["models"])), row) for row in ratings if row["rater"] == rater)
+    return [(by_key[key], row) for key, row in keyed if key in by_key]
 
 
 def unrated(tasks: Sequence[Task], ratings: Sequence[Json], rater: str) -> list[Task]:

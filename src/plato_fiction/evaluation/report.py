@@ -13,7 +13,7 @@ from ..support.files import Json
 from .estimates import Estimate, Range
 from .examination import LABELS
 from .metrics import METRICS
-from .ratings import read_ratings, summarize_ratings
+from .ratings import read_ratings, speaker, summarize_ratings
 from .sharing import public_name, public_names, public_note
 
 #: Contexts of each kind whose replies are shown. The rest are in replies.jsonl.
@@ -38,11 +38,12 @@ def render_report(results: Json, rows: Sequence[Json], ratings: Sequence[Json] =
     )
 
 
-def refresh_report(folder: Path, results: Json, rows: Sequence[Json]) -> None:
-    """Add the latest ratings, unless someone has edited the report. Other raters may be doing the same."""
+def refresh_report(folder: Path, results: Json, rows: Sequence[Json]) -> bool:
+    """Add the latest ratings, or return False if someone has edited the report. Others may be doing the same."""
     owner = OwnedFolder(folder)
     with owner.claimed(wait=10), owner.replacing(optional=lambda _: True) as area:
         (area / REPORT).write_text(render_report(results, rows, read_ratings(folder)), encoding="utf-8")
+    return owner.owns(REPORT)
 
 
 @cache
@@ -55,6 +56,7 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.filters["sign"] = lambda estimate: Estimate(**estimate).sign
+    environment.filters["speaker"] = speaker
     return environment.get_template("report.html")
 
 
