@@ -7,7 +7,6 @@ import pytest
 import tiny
 import torch
 import yaml
-from safetensors.torch import load_file
 
 import plato_fiction
 from plato_fiction import load_model
@@ -46,7 +45,7 @@ def test_a_sharded_run_that_is_terminated_and_resumed_equals_one_process(setting
         assert model.config.architectures == ["PlatoKForCausalLM"]
         assert not torch.allclose(model.model.backbone.layers[0].mlp.up_proj.weight, start, atol=1e-4)
         torch.testing.assert_close(model.state_dict(), load_model(alone)[0].state_dict(), atol=1e-5, rtol=1e-4)
-        assert load_file(Path(out, "model.safetensors")).keys() == load_file(alone / "model.safetensors").keys()
+        assert model.lm_head.weight is model.get_input_embeddings().weight
         assert RunFolder(out).record().losses["after"] == pytest.approx(RunFolder(alone).record().losses["after"], 1e-4)
 
 

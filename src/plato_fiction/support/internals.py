@@ -62,6 +62,19 @@ def trainable_rows(layer: Any) -> tuple[Any, Any, Any]:
     return tokens.base_layer, rows, torch.tensor(tokens.token_indices[adapter]).to(rows.device, non_blocking=True)
 
 
+def name_tied_rows_once(model: Any) -> None:
+    """Leave a tied head's trainable rows out of the state. torch cannot load a sharded module under a second name."""
+    from peft.tuners.trainable_tokens import TrainableTokensLayer
+
+    def drop(_: Any, state: dict[str, Any], prefix: str, __: Any) -> None:
+        for name in [name for name in state if name.startswith(f"{prefix}trainable_tokens_")]:
+            del state[name]
+
+    for layer in model.modules():
+        if isinstance(layer, TrainableTokensLayer) and layer.tied_adapter:
+            layer.register_state_dict_post_hook(drop)
+
+
 @contextmanager
 def lora_inputs_uncast(model: Any) -> Iterator[None]:
     """Stop peft from casting each layer's input to float32, only for autocast to cast it back."""

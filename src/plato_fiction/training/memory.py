@@ -10,6 +10,7 @@ from ..model import PlatoKForCausalLM
 from ..runs.recipe import Recipe
 from ..support.hardware import memory_of
 from .batches.planning import MAX_LENGTH
+from .fast.cpu import WIDE
 from .fast.loss import CHUNK
 from .lora import HALVED_FROM
 
@@ -19,8 +20,8 @@ USABLE = 0.85
 _RUNTIME = 0.8e9
 #: The bytes of a rounded weight. In 8 bits there are two copies, and in 4 there are scales.
 _ROUNDED = {8: 2.0, 4: 0.52}
-#: Allocators hold more than is in use.
-_SLACK = 1.2
+#: Allocators hold more than is in use, and most of all the heap that a CPU keeps for a narrow model.
+_SLACK, _HEAP_SLACK = 1.1, 1.8
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,8 @@ def _training(recipe: Recipe, shape: Shape, device: torch.device) -> float:
     head = min(tokens * shape.vocabulary, CHUNK.get(device.type, CHUNK["cpu"])) * (2 if fields.get("bf16") else 4)
     # The head is copied to float32 under fp16, and has a second gradient while it is trained.
     head += 4 * shape.vocabulary * shape.width * (bool(fields.get("fp16")) or not recipe.lora)
-    return (_weights(recipe, shape) + each * trained) / shards(recipe) + _SLACK * (activations + head)
+    slack = _HEAP_SLACK if device.type == "cpu" and shape.width < WIDE else _SLACK
+    return (_weights(recipe, shape) + each * trained) / shards(recipe) + slack * (activations + head)
 
 
 def is_checkpointed(recipe: Recipe) -> bool:

@@ -23,7 +23,7 @@ from ..model import ChatEncoder, PlatoKForCausalLM, convert, load_model
 from ..runs.record import SourceShare
 from ..sessions import Session
 from ..support.hardware import best_device, has_fast_bf16, release_memory
-from ..support.internals import keep_embeddings_in_root, save_without_pushing
+from ..support.internals import keep_embeddings_in_root, name_tied_rows_once, save_without_pushing
 from ..support.offline import cached_if_offline
 from . import fast
 from .arguments import for_platok
@@ -95,7 +95,8 @@ class PlatoKTrainer(Trainer):
                 round_base(model, base_bits, args)
             # peft's own would be public, and would point the adapter at a folder on this machine.
             model.push_to_hub = partial(push_model, model, tokenizer=tokenizer)
-        for parameter in filter(torch.is_floating_point, model.parameters()):
+        # Smallest first: the norms of a rounded base are all that keeps its whole file in memory.
+        for parameter in sorted(filter(torch.is_floating_point, model.parameters()), key=torch.numel):
             if parameter.requires_grad or not (args.bf16 or args.fp16):  # Small updates vanish in 16 bits.
                 parameter.data = parameter.data.float()
             elif args.fp16 and parameter.dtype == torch.bfloat16:
@@ -118,6 +119,7 @@ class PlatoKTrainer(Trainer):
         super().__init__(model, args, collator, rows, self._evaluation_rows(eval_dataset), tokenizer, **kwargs)
         if self.is_fsdp_enabled:
             keep_embeddings_in_root(self.accelerator, model)
+            name_tied_rows_once(model)
         self.add_callback(FiniteLoss)
         self._losses = {"train": SourceLosses(), "eval": SourceLosses()}
         model.register_load_state_dict_post_hook(_expect_tied_weights_once)

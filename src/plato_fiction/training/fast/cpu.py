@@ -9,14 +9,20 @@ from contextlib import ExitStack, contextmanager
 
 import torch
 
+#: From this width a model's arithmetic outweighs its page faults, and a kept heap would double its activations.
+WIDE = 1536
 
-def keep_freed_memory() -> None:
-    """Stop glibc from handing each large tensor back to the system, only to fault it in again at the next step."""
+
+def keep_freed_memory(keep: bool = True) -> None:
+    """Stop glibc from handing each large tensor back to the system, only to fault it in again at the next step.
+
+    Otherwise it hands back every one, as by itself it keeps those under 32 MB in a heap that fills with holes.
+    """
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3
         libc = ctypes.CDLL(None)
         libc.mallopt(trim_threshold, 2**31 - 1)
-        libc.mallopt(mmap_threshold, 2**30)
+        libc.mallopt(mmap_threshold, 2**30 if keep else 2**20)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from ...model import PlatoKForCausalLM, capabilities
 from ...support.internals import attention_of, eager_if_compiling_fails, lora_inputs_uncast, trainable_rows
 from . import attention
 from .compiling import CudaGraph, compile_blocks
-from .cpu import keep_freed_memory, threads_that_yield
+from .cpu import WIDE, keep_freed_memory, threads_that_yield
 from .loss import head_cross_entropy
 
 
@@ -22,7 +22,7 @@ class FastPath:
 
     def __init__(self, model: PlatoKForCausalLM, args: TrainingArguments, length: int) -> None:
         able, backbone = capabilities(model.config.text_config, length), model.model.backbone
-        self._args = args
+        self._args, self._width = args, model.model.role_embeddings.weight.shape[1]
         self._packs = able.packed_attention and attention_of(backbone.config) in ("sdpa", attention.NAME)
         if self._packs:
             backbone.set_attn_implementation(attention.NAME)
@@ -55,7 +55,7 @@ class FastPath:
             if self._args.bf16 or self._args.fp16:
                 stack.enter_context(lora_inputs_uncast(model))
             if self._args.device.type == "cpu":
-                keep_freed_memory()
+                keep_freed_memory(self._width < WIDE)
                 stack.enter_context(threads_that_yield())
             yield
 
