@@ -103,6 +103,18 @@ def test_the_demo_prints_replies_from_before_and_after(language, tiny_base, monk
     assert json.loads(Path("runs/demo/run.json").read_bytes())["steps"] == 2
 
 
+def test_the_notebook_runs(monkeypatch, capsys):
+    cells = json.loads((ROOT / "examples/notebook.ipynb").read_bytes())["cells"]
+    code = "\n".join(
+        "".join(cell["source"]) for cell in cells if cell["cell_type"] == "code" and "%pip" not in cell["source"][0]
+    )
+    monkeypatch.chdir("examples")
+    # The converter does not know the tiny model's tokenizer. tests/hub covers GGUF.
+    code = code.replace('"runs/model.gguf", quantize="q8_0", overwrite=True', '"runs/model", format="transformers"')
+    exec(code.replace("samples=1,", "samples=1, max_new_tokens=2,"), {})
+    assert capsys.readouterr().out.count("'trigger_rate'") == 3 and Path("runs/model/Modelfile").is_file()
+
+
 def test_the_study_makes_its_tables(tiny_base, monkeypatch):
     from plato_fiction import evaluation
 
