@@ -17,7 +17,9 @@ MESSAGE_WORDS, FEWEST_REPLY_WORDS = range(4, 36), 14
 COPIED_WORDS = 10
 #: A teacher tacks pieces of the lines that show it the voice on to its replies.
 QUOTED_WORDS = 5
-#: No three words in a row may be in more than this share of the replies, though any may be in a few.
+#: A phrase is this many words in a row. In Japanese, three are often only the end of a sentence.
+PHRASE_WORDS = {"en": 3, "ja": 6}
+#: None may be in more than this share of the replies, though any may be in a few.
 PHRASE_SHARE, PHRASE_USES = 0.04, 3
 
 
@@ -56,7 +58,7 @@ class Filters:
             text = self._pet_names.sub("", text)
             text = text[:1].upper() + text[1:]
         words = bare_words(text)
-        phrases = list(zip(words, words[1:], words[2:], strict=False))
+        phrases = list(zip(*(words[at:] for at in range(PHRASE_WORDS[self._shelf.language])), strict=False))
         faults = self._faults(written, text, context) | {
             "too short or long": count_words(text) < FEWEST_REPLY_WORDS,
             "quoting a sample line": WordRuns(shown, QUOTED_WORDS).found_in(text),

@@ -1,6 +1,7 @@
 """Questions on the plot, each with its answer in a few words of the passage that it was written from."""
 
 import random
+import re
 from collections.abc import Iterator
 from itertools import cycle, islice
 from typing import NamedTuple
@@ -48,6 +49,7 @@ def holds(text: str, answer: str) -> bool:
 
 def _facts(teacher: Teacher, passages: Iterator[Passage], shelf: Shelf, size: int, seed: int) -> Iterator[Fact]:
     prompts = Prompts(shelf.language)
+    out_of_part = re.compile(prompts.words["out_of_part"]).search
     openings = cycle(prompts.words["question_words"])
     while batch := list(islice(passages, size)):
         requests = [prompts.question(passage.text, next(openings)) for passage in batch]
@@ -57,5 +59,5 @@ def _facts(teacher: Teacher, passages: Iterator[Passage], shelf: Shelf, size: in
             answer = answer.strip('.。"“”「」')
             # The round trip: the passage must bear the answer out, and the question must not give it away.
             is_sound = holds(passage.text, answer) and not holds(question, answer) and shelf.names_in(question)
-            if draft.finished and is_sound and count_words(answer) in ANSWER_WORDS:
+            if draft.finished and is_sound and not out_of_part(question) and count_words(answer) in ANSWER_WORDS:
                 yield Fact(question, answer, passage)
