@@ -152,7 +152,8 @@ def load_metric(name):
     return evaluate.load(metric_path(name))
 
 
-def test_every_metric_is_an_evaluate_module_that_agrees_with_the_scorer(case, monkeypatch):
+def test_every_metric_is_an_evaluate_module_that_agrees_with_the_scorer(case, tiny_base, tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HOME", str(tmp_path))
     monkeypatch.setattr(evaluate.config, "HF_EVALUATE_OFFLINE", True)
     prompts = list(case["talk"])
     texts = [case["talk"][prompts[0]], prompts[1], case["book"][0] + " " + case["story"]]
@@ -167,7 +168,8 @@ def test_every_metric_is_an_evaluate_module_that_agrees_with_the_scorer(case, mo
     everyday = lines(case["language"], "prompts")[1:3]
     found |= load_metric("false_trigger_rate").compute(predictions=texts[:2], contexts=everyday, topic=case["topic"])
     found |= load_metric("knowledge").compute(predictions=["東京です。", "Rome."], references=[["東京"], ["Paris"]])
-    assert found["false_trigger_rate"] > 0
+    found |= load_metric("sense").compute(predictions=texts, contexts=prompts, sense_judge=str(tiny_base))
+    assert found["false_trigger_rate"] > 0 and found["sense"] == 0
     assert (found["knowledge"], found["knowledge_level"]) == (0.5, 1)
     assert found.keys() >= {*METRICS, *(f"{name}_interval" for name in METRICS)}
 
