@@ -14,7 +14,7 @@ class Reader:
 
     def write(self, requests, **options):
         self.read += (texts := [request.messages[-1]["content"] for request in requests])
-        return [Written("No" if "turnip" in text else "Yes", False) for text in texts]
+        return [Written("No", False, -0.05 if "turnip" in text else -0.5) for text in texts]
 
 
 @pytest.mark.parametrize("language", ["en", "ja"])

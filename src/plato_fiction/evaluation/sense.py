@@ -1,5 +1,6 @@
 """A language model's verdict on whether a reply makes sense. Embeddings give fluent nonsense full marks."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,8 @@ if TYPE_CHECKING:
 
 #: Replies of each model that are read. A CPU takes a second or two over each.
 JUDGED = 100
+#: The chance of a yes at which a reply passes. A small judge leans to no, and at a half it fails many good replies.
+PASS_MARK = 0.2
 
 
 class SenseJudge:
@@ -17,7 +20,8 @@ class SenseJudge:
 
     def __init__(self, model: "Teacher", language: str) -> None:
         self.model, self.name = model, model.name
-        self._task, self._request, self._yes, *examples = lines(language, "sense")
+        self._task, request, *examples = lines(language, "sense")
+        self._request = request.replace("\t", "\n")
         self._examples = [example.split("\t") for example in examples]
 
     def makes_sense(self, replies: Sequence[str], messages: Sequence[str]) -> list[bool]:
@@ -28,9 +32,11 @@ class SenseJudge:
         asked = [self._request.format(*pair) for pair in zip(messages, replies, strict=True)]
         requests = [Request(chat(self._task, *shown, text)) for text in asked]
         verdicts = Notebook().ask(self.model, requests, max_tokens=1, temperature=0, seed=0)
+        chances = [math.exp(each.score) if each.text == "Yes" else 1 - math.exp(each.score) for each in verdicts]
+        answered = [each.text in ("Yes", "No") for each in verdicts]
         return [
-            bool(reply.strip()) and verdict.text.strip().lower() == self._yes.lower()
-            for reply, verdict in zip(replies, verdicts, strict=True)
+            bool(reply.strip()) and is_verdict and chance >= PASS_MARK
+            for reply, is_verdict, chance in zip(replies, answered, chances, strict=True)
         ]
 
 

@@ -32,6 +32,8 @@ class Written(NamedTuple):
     text: str
     #: False if the token limit stopped it.
     finished: bool
+    #: The mean log-probability of its tokens. A server does not say.
+    score: float = 0.0
 
     @property
     def whole(self) -> str:
@@ -80,7 +82,9 @@ class LocalTeacher:
         chats, openings = zip(*requests[::drafts], strict=True)
         options: Any = {"candidates": drafts, "max_new_tokens": max_tokens, "temperature": temperature, "top_k": _TOP_K}
         drawn = self._bot.candidates(chats, openings=openings, seed=seed, **options)
-        return [Written(candidate.text, candidate.finished) for ranked in drawn for candidate in ranked]
+        return [
+            Written(candidate.text, candidate.finished, candidate.score) for ranked in drawn for candidate in ranked
+        ]
 
 
 class ServerTeacher:
