@@ -40,6 +40,25 @@ def no_large_judge(tmp_path_factory):
         yield
 
 
+_VECTORS = {}
+
+
+@pytest.fixture
+def remembered_embeddings(monkeypatch):
+    """Every test that writes lessons would embed the same words and passages again."""
+    import numpy as np
+
+    from plato_fiction.text.embeddings import embed
+
+    def remembered(texts):
+        new = [text for text in dict.fromkeys([*texts, ""]) if text not in _VECTORS]
+        _VECTORS.update(zip(new, embed(new), strict=True) if new else ())
+        return np.array([_VECTORS[text] for text in texts]).reshape(len(texts), len(_VECTORS[""]))
+
+    for module in ("conversations", "shelf"):
+        monkeypatch.setattr(f"plato_fiction.synthesis.{module}.embed", remembered)
+
+
 @pytest.fixture(scope="session")
 def tiny_checkpoint(tmp_path_factory):
     """A folder with a converted, random model that reads its context bidirectionally."""

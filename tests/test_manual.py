@@ -30,7 +30,7 @@ def blocks(page, language):
 
 
 @pytest.fixture(autouse=True)
-def users_folder(tmp_path, monkeypatch, tiny_base):
+def users_folder(tmp_path, monkeypatch, tiny_base, remembered_embeddings):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     shutil.copytree(ROOT / "examples/stories/en", tmp_path / "books")
     shutil.copy(ROOT / "examples/chats/en.jsonl", tmp_path / "chats.jsonl")

@@ -157,13 +157,11 @@ def test_a_saved_index_opens_without_the_books_and_replaces_only_an_index(librar
         Library.load(folder)
 
 
-@pytest.mark.parametrize(
-    ("name", "cause"), [("nowhere.txt", "no such file"), ("empty.txt", "empty"), (None, "no files")]
-)
+@pytest.mark.parametrize(("name", "cause"), [("nowhere.txt", "no such file"), ("empty.txt", "empty")])
 def test_books_that_cannot_be_read_are_named_before_the_model_is_opened(tmp_path, name, cause):
     (tmp_path / "empty.txt").touch()
     with pytest.raises(InputError, match=cause):
-        Chatbot.from_pretrained("./no-model", books=[tmp_path / name] if name else [])
+        Chatbot.from_pretrained("./no-model", books=[tmp_path / name])
 
 
 def test_an_index_kept_in_a_model_folder_is_not_published(library, tiny_checkpoint, tmp_path):

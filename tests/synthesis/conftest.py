@@ -4,7 +4,7 @@ from teacher_stand_in import TeacherStandIn
 
 
 @pytest.fixture(autouse=True)
-def empty_notebook(tmp_path, monkeypatch):
+def empty_notebook(tmp_path, monkeypatch, remembered_embeddings):
     monkeypatch.setattr(constants, "HF_HOME", str(tmp_path / "home"))
 
 

@@ -63,8 +63,7 @@ def test_a_common_japanese_ending_is_no_pet_phrase():
     starts = ["嵐の晩に港を出る", "帆を早めにたたむ", "星を頼りに舵を取る", "潮の変り目を待つ", "古い錨を磨いておく"]
     middles = ["船乗りの覚悟", "老いた水夫の知恵", "昔からの習い", "漁師の辛抱", "若い者の務め"]
     replies = [
-        f"{start}のは、{middle}であり、{middle[-2:]}なのです。"
-        for start, middle in zip(starts, middles, strict=True)
+        f"{start}のは、{middle}であり、{middle[-2:]}なのです。" for start, middle in zip(starts, middles, strict=True)
     ]
     assert [filters.reply(Written(reply, True), "", answers=True) for reply in replies] == replies
 
