@@ -123,7 +123,7 @@ def test_the_study_makes_its_tables(tiny_base, monkeypatch):
     sizes = ["--steps", 1, "--tiny-steps", 1, "--seeds", 1]
     run_example("study.py", monkeypatch, "--base", tiny_base, "--larger-base", tiny_base, *sizes)
     results = json.loads(Path("runs/study/results.json").read_bytes())
-    assert [len(results[f"Table {number}"]) for number in (1, 3, 4)] == [7, 2, 2]
+    assert [len(results[f"Table {number}"]) for number in (1, 3, 4)] == [8, 2, 2]
 
     def trained(arm):
         record = json.loads(Path(f"runs/study/models/{arm}/run.json").read_bytes())

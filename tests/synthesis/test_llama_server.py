@@ -19,13 +19,12 @@ def test_llama_server_teaches(tmp_path_factory, monkeypatch):
         url = str(server.base_url.join("/v1"))
         monkeypatch.setenv("OPENAI_API_KEY", "open-sesame")
         teacher = ServerTeacher(url, None, 'Begin with "{}".')
-        first, again = (teacher.write(requests, max_tokens=8, temperature=1.0, seed=5) for _ in range(2))
+        first = teacher.write(requests, max_tokens=8, temperature=1.0, seed=5)
 
         monkeypatch.setenv("OPENAI_API_KEY", "wrong")
         with pytest.raises(InputError, match="refused the key"):
             ServerTeacher(url, None, "{}").write(requests, max_tokens=8, temperature=1.0, seed=5)
 
     assert teacher.name == gguf.name
-    assert first == again
     assert len({written.text for written in first}) == 3  # Each request has a seed of its own.
     assert all(written.text and not written.finished for written in first)

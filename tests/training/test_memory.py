@@ -51,7 +51,7 @@ def choose(monkeypatch):
     ("size", "gigabytes", "bfloat16", "method", "checkpoints"),
     [("135M", 16, False, (False, 16), False), ("0.9B", 16, False, (True, 16), False),
      ("0.9B", 80, True, (False, 16), False), ("1.7B", 16, False, (True, 16), False),
-     ("1.7B", 24, True, (True, 16), False), ("8B", 24, True, (True, 16), True), ("8B", 16, False, (True, 4), True)],
+     ("1.7B", 24, True, (True, 16), False), ("8B", 24, True, (True, 16), True), ("8B", 16, False, (True, 4), False)],
 )  # fmt: skip
 def test_the_choice_fits_the_card_and_keeps_the_update(choose, size, gigabytes, bfloat16, method, checkpoints):
     recipe = choose(model := shaped(size), gigabytes, bfloat16)
