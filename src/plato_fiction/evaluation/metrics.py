@@ -113,7 +113,7 @@ METRICS = {
         bounds=LEVEL, decimals=2, axis=LEVEL, headline=True, decides=True,
     ),
     "sense": Metric(
-        "Sense", "a language model finds that it answers, with no nonsense",
+        "Sense", "a language model finds it relevant and understandable",
         _sense, needs=("sense_judge",), columns=("contexts",),
         axis=RATE, tag="makes sense",
     ),

@@ -1,4 +1,4 @@
-"""Weigh the clues to who says each utterance. The weights are rough odds, set by hand."""
+"""Weigh the clues to who says each utterance. The weights are rough odds, and were not fitted."""
 
 from collections import Counter
 from collections.abc import Sequence
