@@ -12,6 +12,7 @@ from xxhash import xxh3_128_digest
 
 from ..model import PlatoKForCausalLM
 from ..support.hardware import has_fast_bf16
+from ..support.int8 import has_fast_int8
 from ..support.internals import copy_module, onednn_linear, pack_linear
 from .attention import ATTENTION
 
@@ -48,12 +49,8 @@ def decoding_view(model: PlatoKForCausalLM, packed: PackedLayers) -> PlatoKForCa
 
 
 def _onednn_pays(model: PlatoKForCausalLM) -> bool:
-    return (
-        model.device.type == "cpu"
-        and torch.backends.cpu.get_cpu_capability().startswith("AVX")
-        and torch.backends.mkldnn.is_available()
-        and (model.dtype == torch.float32 or (model.dtype == torch.bfloat16 and has_fast_bf16("cpu")))
-    )
+    is_native = model.dtype == torch.float32 or (model.dtype == torch.bfloat16 and has_fast_bf16("cpu"))
+    return has_fast_int8(model.device) and is_native  # Both ask for oneDNN on an x86 CPU.
 
 
 def _unpacked_linear(layer: nn.Linear, inputs: torch.Tensor) -> torch.Tensor:
