@@ -95,3 +95,7 @@ def test_the_manuals_dotted_names_need_only_the_top_import():
 def test_every_export_exists():
     assert all(callable(getattr(plato_fiction, name)) for name in plato_fiction.__all__)
     assert plato_fiction.__version__ == version("plato-fiction")
+
+
+def test_looking_for_pip_leaves_torch_able_to_compile():
+    run("from plato_fiction.errors import check_extra; check_extra('export', 'pip'); import setuptools")

@@ -98,7 +98,7 @@ def test_a_pdf_that_is_not_read_says_why(data, cause, monkeypatch):
 
 
 def test_a_pdf_names_its_extra(monkeypatch):
-    monkeypatch.setattr(errors, "find_spec", lambda _: None)
+    monkeypatch.setattr(errors, "is_installed", lambda _: False)
     with pytest.raises(InputError, match=r"\[pdf\]"):
         read_book(pdf([b""]), ".pdf")
 

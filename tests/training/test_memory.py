@@ -87,7 +87,7 @@ def test_sharding_spreads_the_weights(choose, monkeypatch):
 
 def test_a_base_that_needs_four_bits_names_the_extra(choose, monkeypatch):
     monkeypatch.setattr(sizing, "check_extra", plato_fiction.errors.check_extra)
-    monkeypatch.setattr(plato_fiction.errors, "find_spec", lambda _: None)
+    monkeypatch.setattr(plato_fiction.errors, "is_installed", lambda _: False)
     with pytest.raises(InputError, match=r"too large for 16 bits.*qlora"):
         choose(shaped("8B"), 16, True)
 
