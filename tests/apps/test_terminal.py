@@ -28,13 +28,13 @@ def test_history_names_and_commands(tiny_checkpoint, monkeypatch):
         return "aye"
 
     monkeypatch.setattr(Chatbot, "reply", reply)
-    chat(tiny_checkpoint, typed="hi\n\noops\n/as Ann\ntea?\n/help\n/reset\nagain\n/quit\nunheard\n")
+    chat(tiny_checkpoint, "--candidates", 2, typed="hi\n\noops\n/as Ann\ntea?\n/help\n/reset\nagain\n/quit\nunheard\n")
     start = [("user", "hi"), ("assistant", "aye")]
     assert asked == [start[:1], [*start, ("user", "oops")], [*start, ("Ann", "tea?")], [("Ann", "again")]]
 
 
 def test_a_reply_cannot_drive_the_terminal(tiny_checkpoint, monkeypatch):
-    monkeypatch.setattr(Chatbot, "reply", lambda *args, **options: "[bold]a\x1b[2J\x9bb\r\nc")
+    monkeypatch.setattr(Chatbot, "stream", lambda *args, **options: ["[bold]a\x1b[2J", "\x9bb\r\nc"])
     assert chat(tiny_checkpoint, typed="hi\n") == "[bold]a[2Jb\nc\n"
 
 

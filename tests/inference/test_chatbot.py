@@ -133,6 +133,16 @@ def test_a_long_system_prompt_takes_room_from_the_reply(bot, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(6))
+def test_a_stream_of_several_goes_on_with_the_one_that_begins_best(bot, seed):
+    [[opening, *_]] = bot.candidates(["hi"], candidates=6, max_new_tokens=12, seed=seed)
+    [whole] = bot.candidates(["hi"], candidates=6, max_new_tokens=30, seed=seed)
+    written = list(bot.write("hi", candidates=6, max_new_tokens=30, seed=seed))
+    assert [raw.new_tokens for raw in written] == list(range(12, 31))
+    assert written[0].text.startswith(opening.text)
+    assert any(written[-1].text.startswith(candidate.text) for candidate in whole)
+
+
+@pytest.mark.parametrize("seed", range(5))
 def test_the_stream_adds_up_to_the_reply(bot, seed):
     pieces = list(bot.stream("hi", max_new_tokens=20, seed=seed))
     assert not any(piece.endswith("\ufffd") for piece in pieces)

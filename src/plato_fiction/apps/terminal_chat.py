@@ -15,7 +15,7 @@ HELP = "/as NAME speaks as someone else, /reset starts again, and /quit or Ctrl-
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def chat(bot: Chatbot, *, candidates: int, **options: Any) -> None:
+def chat(bot: Chatbot, *, streams: bool, **options: Any) -> None:
     """Answer each line of standard input. Only the replies go to standard output. The options are `Chatbot`'s."""
     notes = Console(stderr=True, markup=False, highlight=False, style="dim")
     if interactive := sys.stdin.isatty():
@@ -42,18 +42,18 @@ def chat(bot: Chatbot, *, candidates: int, **options: Any) -> None:
             asked: list[Message] = [*messages, {"role": USER, "name": speaker, "content": line}]
             sources = []
             with suppress(KeyboardInterrupt):  # Ctrl-C takes back the message.
-                messages = [*asked, {"role": ASSISTANT, "content": _answer(bot, asked, candidates, options, notes)}]
+                messages = [*asked, {"role": ASSISTANT, "content": _answer(bot, asked, streams, options, notes)}]
                 sources = bot.sources(asked, system=options.get("system"))
             print(flush=True)
             _show(sources, notes)
 
 
-def _answer(bot: Chatbot, messages: list[Message], candidates: int, options: dict[str, Any], notes: Console) -> str:
-    if candidates == 1:
+def _answer(bot: Chatbot, messages: list[Message], streams: bool, options: dict[str, Any], notes: Console) -> str:
+    if streams:
         pieces = bot.stream(messages, **options)
     else:
-        with notes.status(f"Writing {candidates} replies"):
-            pieces = iter([bot.reply(messages, candidates, **options)])
+        with notes.status(f"Writing {options['candidates']} replies"):
+            pieces = iter([bot.reply(messages, **options)])
     reply = ""
     for piece in pieces:
         reply += piece

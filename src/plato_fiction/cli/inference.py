@@ -8,6 +8,8 @@ from ..apps.listening import KEY_VARIABLE, check_address, required_key
 from ..errors import InputError, check_extra
 from .app import app
 
+CANDIDATES = 20
+
 Host = Annotated[str, Option(help="The address to listen on. The default is open to this machine only.")]
 Books = Annotated[
     list[str] | None, Option(metavar="PATH", help="Books to look things up in, or a saved index. May be repeated.")
@@ -25,7 +27,13 @@ def chat(
     books: Books = None,
     no_books: NoBooks = False,
     web: Annotated[bool, Option("--web", help="Chat on a web page, which also shows the ranked candidates.")] = False,
-    candidates: Annotated[int, Option(help="Each reply is the best of this many. With 1, it is streamed.")] = 20,
+    candidates: Annotated[
+        int | None,
+        Option(
+            help="Each reply is the best of this many. With 1, it is streamed.",
+            show_default=f"{CANDIDATES}; a terminal on a CPU streams the one that begins best",
+        ),
+    ] = None,
     max_new_tokens: Annotated[
         int | None, Option(help="The longest reply.", show_default="256, or 1024 if streamed")
     ] = None,
@@ -47,8 +55,9 @@ def chat(
     from ..inference import Chatbot, Library
     from ..inference.sampling import Sampling, default_length
 
-    longest = default_length(ranked=candidates > 1) if max_new_tokens is None else max_new_tokens
-    sampling = Sampling(candidates=candidates, max_new_tokens=longest, top_k=top_k, temperature=temperature, seed=seed)
+    drawn = CANDIDATES if candidates is None else candidates
+    longest = default_length(ranked=drawn > 1) if max_new_tokens is None else max_new_tokens
+    sampling = Sampling(candidates=drawn, max_new_tokens=longest, top_k=top_k, temperature=temperature, seed=seed)
     options: dict[str, Any] = vars(sampling) | {"system": system}
     library = Library.from_books(chosen) if chosen else chosen
     bots = {name: Chatbot.from_pretrained(name, books=library) for name in dict.fromkeys(models)}
@@ -58,7 +67,9 @@ def chat(
 
         launch(chat_page([(name, bots[name]) for name in models], **options), host=host, port=port)
     else:
-        terminal_chat.chat(bots[models[0]], **options)
+        bot = bots[models[0]]
+        would_wait = candidates is None and bot.model.device.type == "cpu"
+        terminal_chat.chat(bot, streams=drawn == 1 or would_wait, **options)
 
 
 @app.command(epilog=f"If {KEY_VARIABLE} is set, requests must bear that key. Any other --host needs one.")

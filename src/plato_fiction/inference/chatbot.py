@@ -2,7 +2,8 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -28,6 +29,8 @@ from .view import PackedLayers, decoding_view
 
 #: This near the token limit, a stream waits for the end of each sentence, as it cannot take one back.
 _LONG_SENTENCE_TOKENS = 64
+#: A stream of several candidates goes on with the best after this many tokens. A disclaimer has shown by then.
+_OPENING_TOKENS = 12
 
 
 @dataclass(frozen=True)
@@ -126,7 +129,7 @@ class Chatbot:
         return [ranked[place] for place in range(len(prompts))]
 
     def stream(self, messages: Conversation, **options: Any) -> Iterator[str]:
-        """Yield a single candidate piece by piece, as it is written."""
+        """Yield a reply piece by piece, as it is written. With several `candidates`, it is the one that begins best."""
         sent = 0
         for raw in self.write(messages, **options):
             may_be_cut = not raw.finished and raw.tokens_left < _LONG_SENTENCE_TOKENS
@@ -136,15 +139,28 @@ class Chatbot:
                 yield piece
 
     def write(self, messages: Conversation, *, system: str | None = None, **options: Any) -> Iterator[RawReply]:
-        """Yield a single candidate after each token, uncut. Bad input is refused before the first is asked for."""
-        sampling = Sampling(candidates=1, **options)
+        """Yield a reply after each token, uncut. Bad input is refused before the first is asked for."""
+        sampling = Sampling(**options)
         prompt = self.prompt(messages, system, sampling)
         size = len(prompt.tokens)
         steps = sampling.steps(self.encoder.max_length - size)
         return (
             RawReply(decode(self.tokenizer, draft.tokens), draft.finished, size, step, steps - step, prompt.sources)
-            for step, [[draft]] in enumerate(self._draw({0: prompt.tokens}, sampling), 1)
+            for draft in self._best_begun(prompt, sampling)
+            for step in [len(draft.tokens) + draft.finished]
         )
+
+    def _best_begun(self, prompt: Prompt, sampling: Sampling) -> Iterator[Draft]:
+        """Yield one draft each time it has grown."""
+        drawing = self._draw({0: prompt.tokens}, sampling)
+        *_, [drafts] = islice(drawing, _OPENING_TOKENS if sampling.candidates > 1 else 1)
+        # An opening is judged as it stands, and not cut back to a whole sentence.
+        winner, *_ = self.rank([replace(self.read(draft, prompt), finished=True) for draft in drafts], prompt)
+        best = [draft.score for draft in drafts].index(winner.score)
+        for other in (*drafts[:best], *drafts[best + 1 :]):
+            other.finished = True
+        yield drafts[best]
+        yield from (grown[best] for [grown] in drawing)
 
     # The stages of a reply, which `Scheduler` also goes through.
 
