@@ -62,11 +62,22 @@ def test_a_question_on_the_books_gets_the_passage_that_answers_it(library, perso
     [
         *["Good evening, Merrin!", "How are you, Merrin?", "Who are you?", "What is your name?", "Thanks.", ""],
         *["How do I keep flour fresh?", "What is the capital of Peru?", "こんばんは。", "朝ご飯は何がいいですか。"],
+        *["Do you think a cabin boy can learn to steer?", "What do you do when the compass is missing?"],
     ],
 )
 def test_an_everyday_message_gets_none_even_after_a_question_on_the_books(library, message):
     for messages in (chat(message), chat(WHO, "Tam did.", message)):
         assert library.look_up(messages, "You are Merrin, a pilot.") == []
+
+
+def test_a_passage_comes_with_what_stands_around_it(library):
+    [best] = library.search("Who stole the compass?", 1)
+    assert "was missing from its box" in best.text and "village of Portlow" in best.text
+
+
+def test_an_index_reads_books_in_the_encoding_that_is_given(tmp_path):
+    (tmp_path / "book.txt").write_text(novella.ENGLISH.replace("Biscuit", "Křen"), encoding="iso8859_2")
+    assert "Křen" in Library.from_books(tmp_path / "book.txt", encoding="iso8859_2").search("the parrot")[0].text
 
 
 def test_a_follow_up_to_an_everyday_message_gets_none(library):

@@ -42,7 +42,7 @@ def finish(recipe: Recipe, run: RunFolder, area: Path, base_dtype: torch.dtype) 
     if (weights := _weights(recipe, area)) != area:
         _write_merged(recipe, weights, run, base_dtype)
     if recipe.keep_index:
-        Library.from_books(recipe.fiction).save(area / INDEX)
+        Library.from_books(recipe.fiction, encoding=recipe.encoding).save(area / INDEX)
     for folder in (area, area / ADAPTER)[: 2 if recipe.lora else 1]:
         write_card(folder)
 

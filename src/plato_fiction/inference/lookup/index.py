@@ -3,7 +3,7 @@
 import logging
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, Self
 
@@ -52,8 +52,8 @@ class Index:
     warnings: list[str]
 
     @classmethod
-    def build(cls, inputs: list[Input]) -> Self:
-        conversion = Conversion(inputs, _OPTIONS)
+    def build(cls, inputs: list[Input], encoding: str | None = None) -> Self:
+        conversion = Conversion(inputs, replace(_OPTIONS, encoding=encoding))
         rows: dict[str, list] = {"book": [], "chapter": [], "language": [], "text": []}
         vocabulary = {"": 0}
         ids: list[list[int]] = []
@@ -99,13 +99,14 @@ class Index:
             (scratch / CONTENTS).write_bytes(json_document(contents.model_dump()))
             shutil.rmtree(folder.resolve(), ignore_errors=True)
 
-    def around(self, centre: int, is_free: Callable[[int], bool]) -> range:
-        """The passage that grows from a sentence, over those of its chapter that are free."""
+    def around(self, span: range, is_free: Callable[[int], bool], size: int = PASSAGE_WORDS) -> range:
+        """`span` grown on both sides to `size` words, over the sentences of its chapter that are free."""
         book, chapter, text = (self.sentences[column] for column in ("book", "chapter", "text"))
-        start, stop, words = centre, centre + 1, count_words(text[centre].as_py())
-        for at in (centre + sign * distance for distance in range(1, 6) for sign in (1, -1)):
+        start, stop, words = span.start, span.stop, sum(count_words(text[at].as_py()) for at in span)
+        place = book[start], chapter[start]
+        for at in (at for distance in range(5) for at in (span.stop + distance, span.start - 1 - distance)):
             is_next = at in (start - 1, stop) and 0 <= at < len(text) and is_free(at)
-            if words < PASSAGE_WORDS and is_next and (book[at], chapter[at]) == (book[centre], chapter[centre]):
+            if words < size and is_next and (book[at], chapter[at]) == place:
                 start, stop, words = min(start, at), max(stop, at + 1), words + count_words(text[at].as_py())
         return range(start, stop)
 

@@ -28,6 +28,8 @@ logger = logging.getLogger(__name__)
 
 #: How many passages a model is given, and how many the reranker reads. The one for Japanese is twice as deep.
 GIVEN, SHORTLIST = 3, {"en": 12, "ja": 6}
+#: The reranker reads short passages quickly, but an answer often stands just outside, so a model is given more.
+GIVEN_WORDS = 90
 #: How many follow-ups in a row may lean on one question.
 FOLLOW_UPS = 4
 
@@ -41,7 +43,7 @@ class Library:
         self._ranked = lru_cache(maxsize=256)(self._rank)
 
     @classmethod
-    def from_books(cls, books: Paths) -> Self:
+    def from_books(cls, books: Paths, *, encoding: str | None = None) -> Self:
         """Index whatever `convert` reads, or open a folder that `save` wrote. The index is cached by content."""
         paths = [books] if isinstance(books, str | os.PathLike) else list(books)
         if saved := [path for path in paths if Path(path, CONTENTS).expanduser().is_file()]:
@@ -49,12 +51,12 @@ class Library:
                 raise InputError(f"{saved[0]} is an index of books, and cannot be mixed with others. Name the books.")
             return cls.load(saved[0])
         inputs = find_inputs(paths)
-        key = json.dumps([_code_digest(), *((given.name, given.version()) for given in inputs)])
+        key = json.dumps([_code_digest(), encoding, *((given.name, given.version()) for given in inputs)])
         folder = Path(constants.HF_ASSETS_CACHE, "plato-fiction", "books", xxhash.xxh3_128_hexdigest(key.encode()))
         try:
             index = Index.load(folder)
         except (InputError, OSError):
-            index = Index.build(inputs)
+            index = Index.build(inputs, encoding)
             with suppress(InputError, OSError):  # Without a cache, the next start is only slower.
                 index.save(folder)
         for warning in index.warnings:
@@ -73,14 +75,14 @@ class Library:
         """The whole text in reading order."""
         start = 0
         while start < len(self._index.sentences):
-            span = self._index.around(start, partial(operator.le, start))
+            span = self._index.around(range(start, start + 1), partial(operator.le, start))
             yield self._index.passage(span)
             start = span.stop
 
     def search(self, question: str, count: int = GIVEN) -> list[Passage]:
         """The passages likeliest to answer a question, best first, however poor they are."""
         check_count("count", count)
-        return [passage for _, passage in self._ranked(Query(question[-LONGEST:]), max(count, GIVEN))[:count]]
+        return self._best(Query(question[-LONGEST:]), count)
 
     def look_up(self, messages: Sequence[Message], persona: str = "") -> list[Passage]:
         """The passages for the last message of a conversation, or none if it is not about the books.
@@ -89,7 +91,7 @@ class Library:
         """
         turns = [message for message in messages if message["role"] != SYSTEM][-2 * FOLLOW_UPS - 1 :]
         query = self._query(turns, persona) if turns and turns[-1]["role"] == USER else None
-        return [passage for _, passage in self._ranked(query, GIVEN)[:GIVEN]] if query else []
+        return self._best(query, GIVEN) if query else []
 
     def load_rerankers(self) -> None:
         """Do now what would hold up the first search, or make it fail."""
@@ -104,15 +106,20 @@ class Library:
         query, bar = Query(question.text), question.bar()
         return query if bar is not None and any(odds >= bar for odds, _ in self._ranked(query, GIVEN)) else None
 
-    def _rank(self, query: Query, count: int) -> list[tuple[float, Passage]]:
+    def _best(self, query: Query, count: int) -> list[Passage]:
+        spans = [span for _, span in self._ranked(query, max(count, GIVEN))[:count]]
+        for place, span in enumerate(spans):
+            spans[place] = self._index.around(span, lambda at: not any(at in each for each in spans), GIVEN_WORDS)
+        return list(map(self._index.passage, spans))
+
+    def _rank(self, query: Query, count: int) -> list[tuple[float, range]]:
         """At least `count` passages if there are so many, each with the log-odds that it answers."""
         size = SHORTLIST["ja" if has_japanese(query.text) else "en"]
         if not (spans := shortlist(self._index, query.weights(), max(count, size))):
             return []
-        passages = [self._index.passage(span) for span in spans]
         language = self._index.sentences["language"][spans[0].start].as_py()
-        odds = relevance(query.text, [passage.text for passage in passages], language)
-        return sorted(zip(odds.tolist(), passages, strict=True), key=lambda pair: -pair[0])
+        odds = relevance(query.text, [self._index.passage(span).text for span in spans], language)
+        return sorted(zip(odds.tolist(), spans, strict=True), key=lambda pair: -pair[0])
 
 
 @cache

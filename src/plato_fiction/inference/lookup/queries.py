@@ -37,6 +37,9 @@ _REFERS_BACK = re.compile(
     re.IGNORECASE,
 )
 _OWN_LIFE = re.compile(r"\b(?:i|my|our|we)\b[^.!:]*\W*$", re.IGNORECASE)
+_OPINION = re.compile(
+    r"\b(?:(?:do|would) you (?:think|believe|feel|like|prefer|say|do)|should)\b|思(?:う|います)", re.IGNORECASE
+)
 _PAST = re.compile(r"\b(?:did|was|were|had)\b|[っしいえけれ]た|んだ", re.IGNORECASE)
 #: "Which pirate fell from the mast?" takes a story for granted, and "How many hours are in a day?" does not.
 _DEFINITE = re.compile(r"\bthe\b|(?<=[a-z] )[A-Z][a-z]|^[Ww]ho\b")
@@ -78,7 +81,7 @@ class Question:
         is_own = _OWN_LIFE.search(self._said)
         if people_in(self._said, self._people):
             return UNLIKELY if is_own else SURELY
-        if is_own:
+        if is_own or (_OPINION.search(self._said) and not _PAST.search(self._said)):
             return None
         if self.text != self._said:  # It is put to a character.
             return LIKELY if _PAST.search(self._said) else POSSIBLY
