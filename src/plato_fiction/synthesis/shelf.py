@@ -16,6 +16,7 @@ from ..data.selection.topic import nearest
 from ..errors import InputError
 from ..sessions import ASSISTANT, Session, Turn, make_turns
 from ..text.embeddings import embed
+from ..text.search import terms
 from ..text.sentences import split_long
 from ..text.words import count_words
 from .prompts import wording
@@ -112,8 +113,11 @@ class Shelf:
         if not words:
             return [topic or ""]
         marked = np.log([counts[word] / (everywhere[word] + 10) for word in words])
-        near = embed(words) @ embed([topic or wording(self.language)["any_topic"]])[0]
-        scores = sum(each / (each.std() + 1e-9) for each in (marked, near))
+        if topic:
+            apt = embed(words) @ embed([topic])[0]
+        else:  # Nearness to no topic in particular would choose "something" and "most". Long words are seldom vague.
+            apt = np.array([min(len(word), 9) * bool(terms(word)) for word in words])
+        scores = sum(each / (each.std() + 1e-9) for each in (marked, apt))
         return [words[at] for at in np.argsort(-scores, kind="stable")[:SUBJECTS]]
 
 

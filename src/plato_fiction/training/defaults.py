@@ -42,8 +42,8 @@ ORDINARY: dict[str, Any] = {
 #: A chat model learns from speech alone, unless the books have less of it than this share of their text.
 ENOUGH_SPEECH = 0.05
 
-MAX_EPOCHS, MAX_STEPS = 3, 1000
-#: A teacher writes enough for about three epochs, and a GPU can afford this many times what a CPU can.
+MAX_EPOCHS, TAUGHT_EPOCHS, MAX_STEPS = 3, 2, 1000
+#: A teacher writes enough for a few epochs, and a GPU can afford this many times what a CPU can.
 LESSONS_A_STEP, MAX_LESSONS, GPU_LESSONS = 4, 5000, 5
 #: A CPU takes about this long over the books' own text.
 CPU_SECONDS = 300
@@ -72,7 +72,7 @@ def settle(recipe: Recipe, materials: Materials, device: torch.device) -> Recipe
         )
     careful = BOOKS_INTO_CHAT_MODEL if len(recipe.all_sources()) > 1 else BOOKS_ALONE
     recipe = recipe.filled(**careful if recipe.fiction and is_chat_model else ORDINARY)
-    tokens = MAX_EPOCHS * TOKENS_A_LESSON * (recipe.lessons or 0) if recipe.is_taught else None
+    tokens = taught_tokens(recipe) if recipe.is_taught else None
     recipe = recipe.filled(base=recipe.base or choose_base(materials.language(recipe), device, tokens))
 
     recipe = recipe.filled(keep_index=True) if recipe.character and recipe.fiction else recipe
@@ -102,6 +102,11 @@ def resolve(recipe: Recipe, materials: Materials, ranks: TrainingArguments) -> R
         rows = fields["per_device_train_batch_size"] * fields["gradient_accumulation_steps"] * ranks.world_size
         fields["max_steps"] = run_length(recipe, epoch, rows * samples.max_length, model.num_parameters(), ranks.device)
     return recipe.model_copy(update={"training": fields})
+
+
+def taught_tokens(recipe: Recipe) -> int:
+    """About how many a run will train on. A character's small talk and passages triple their lessons."""
+    return TAUGHT_EPOCHS * TOKENS_A_LESSON * (recipe.lessons or 0) * (3 if recipe.character else 1)
 
 
 def _is_chat_model(recipe: Recipe, materials: Materials) -> bool:
@@ -140,7 +145,7 @@ def default_arguments(
 
 def run_length(recipe: Recipe, tokens_per_epoch: int, tokens_per_step: int, size: int, device: torch.device) -> int:
     """Steps for a few epochs. A CPU that has not waited for a teacher stops after about five minutes."""
-    steps: float = MAX_EPOCHS * tokens_per_epoch / tokens_per_step
+    steps: float = (TAUGHT_EPOCHS if recipe.is_taught else MAX_EPOCHS) * tokens_per_epoch / tokens_per_step
     if device.type == "cpu" and not recipe.is_taught:
         step = training_seconds(size, tokens_per_step, device, lora=bool(recipe.lora), int8=recipe.base_bits == 8)
         steps = min(steps, max(20, CPU_SECONDS / step))

@@ -15,8 +15,8 @@ BASES = {
 }
 #: For each reply kept: the tokens that a teacher reads and writes, and those of an epoch, replay included.
 TEACHER_TOKENS, TOKENS_A_LESSON = 200, 85
-#: What is left of an hour once a teacher has written.
-TRAINING_SECONDS = 40 * 60
+#: What is left of an hour by the teacher, the base's own answers and the comparison at the end.
+TRAINING_SECONDS = 25 * 60
 #: Operations a second. Those of a core are measured; the GPU's is a guess at a modest card.
 _CORE, _GPU = {"float32": 60e9, "int8": 130e9, "bfloat16": 240e9}, 15e12
 _ROUNDED_FROM = 1e9

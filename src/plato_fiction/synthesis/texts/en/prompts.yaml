@@ -75,6 +75,7 @@ question_examples:
     answer: "Where did Marta keep the key of the boathouse? Answer: in a cracked teapot"
   - passage: '"It was Tom Avery who rang the bell," said the sexton. "I saw him run from the church at midnight."'
     answer: "Who rang the church bell at midnight? Answer: Tom Avery"
+first_person: '\b(?:I|[Mm]y|me)\b'
 question_words: [Who, What, Where, What, How, Why, What, Who]
 answer_mark: "Answer:"
 fact_request: "{passage}\n\n{question} (It is: {answer}.)"

@@ -65,6 +65,7 @@ question_examples:
     answer: お雪は舟小屋の鍵をどこにしまっていましたか。答え：欠けた急須の中
   - passage: 「鐘を撞いたのは源吉です」と寺男は云った。「夜中に寺から逃げて行くのを見ました」
     answer: 夜中に寺の鐘を撞いたのは誰ですか。答え：源吉
+first_person: 私|僕|俺|おれ|自分
 question_words: [""]
 answer_mark: 答え：
 fact_request: "{passage}\n\n{question}（答えは「{answer}」です。）"
