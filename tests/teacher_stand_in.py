@@ -16,14 +16,6 @@ def sentence(rng):
     return f"The {kinds[0]} {things[0]} {rng.choice(DEEDS)} every {kinds[1]} {things[1]}."
 
 
-def answering(request, text):
-    """A reply takes up the words of its message, or it would be left out as no answer."""
-    _, is_reply, message = request.partition("They say: ")
-    return (
-        f"{' '.join(message.rstrip('.').split()[:0:-1]).capitalize()}. {text.partition('. ')[2]}" if is_reply else text
-    )
-
-
 class TeacherStandIn(ThreadingHTTPServer):
     """`faults` are used up first, one a request: a status, seconds to stall, or the fields of a choice."""
 
@@ -69,7 +61,6 @@ class _Handler(BaseHTTPRequestHandler):
             return self.send({"error": {"message": f"No, {key}."}}, fault)
         rng = random.Random(json.dumps([asked["messages"], asked["seed"]]))
         text = " ".join(sentence(rng) for _ in range(3 if asked["max_tokens"] > 50 else 1))
-        text = answering(asked["messages"][-1]["content"], text)
         return self.send(
             {
                 "choices": [

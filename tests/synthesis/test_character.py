@@ -5,7 +5,7 @@ import random
 import re
 
 import pytest
-from teacher_stand_in import answering, sentence
+from teacher_stand_in import sentence
 from transformers import AutoTokenizer
 
 import plato_fiction
@@ -38,8 +38,9 @@ class Scripted:
         if fact := re.search(r"It is: (\w+)", asked):
             return f"He put it in the {fact[1]}."
         count = 1 if "Under 12 words" in task else 3
-        text = answering(asked, " ".join(sentence(rng) for _ in range(count)))
-        return f"{request.opening}, a pilot. {text}" if "Tilda" in request.opening else text
+        return (f"{request.opening}, a pilot. " if "Tilda" in request.opening else "") + " ".join(
+            sentence(rng) for _ in range(count)
+        )
 
 
 @pytest.fixture

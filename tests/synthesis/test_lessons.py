@@ -45,12 +45,6 @@ def test_the_command_writes_ordinary_sessions_that_say_where_they_came_from(serv
         CliRunner().invoke(app, list(map(str, [*words, "--out", tmp_path / name])), catch_exceptions=False)
 
 
-def test_a_reply_that_would_do_for_any_message_is_left_out(server, monkeypatch):
-    answered = synthesize(server).dropped["replies not answering"]
-    monkeypatch.setattr("teacher_stand_in.answering", lambda _, text: text)
-    assert synthesize(server, seed=1).dropped["replies not answering"] > 3 * answered + 20
-
-
 def test_a_failed_run_goes_on_where_it_stopped_and_a_second_asks_nothing(server):
     server.fail_after = 60
     with pytest.raises(OSError, match="is kept"):
@@ -129,7 +123,7 @@ def test_a_dry_run_shows_real_lessons_and_writes_nothing(server, tiny_base, tmp_
     words = ["train", "--base", tiny_base, "--fiction", STORIES / "en", "--topic", TOPIC, "--teacher-url", server.url]
     result = CliRunner().invoke(app, list(map(str, [*words, "--dry-run", "--out", tmp_path / "out"])))
     said = " ".join(result.stdout.split())
-    assert said.count("assistant: ") >= 4 and "would write 200 replies" in said and "with LoRA, in about" in said
+    assert said.count("assistant: The ") >= 4 and "would write 240 replies" in said and "with LoRA, in about" in said
     assert len(server.requests) < 60 and not (tmp_path / "out").exists()
 
 

@@ -12,6 +12,8 @@ from typing import Any
 import torch
 from torch import nn
 
+from .internals import pack_integers
+
 _BLOCK, _WIDE, _ROWS = 64, 1536, 64
 #: Without VNNI, two products are added in 16 bits. Weights of 7 bits cannot overflow that.
 _WEIGHT_LIMIT, _INPUT_LIMIT, _ZERO = 63, 127, 128
@@ -32,26 +34,22 @@ class Int8Linear(nn.Module):
 
     def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None = None) -> None:
         super().__init__()
-        rounded, self._scales = torch.empty(weight.shape, dtype=torch.int8), torch.empty(len(weight))
+        rounded, row_scales = torch.empty(weight.shape, dtype=torch.int8), torch.empty(len(weight))
         # A few rows at a time: whole copies in float32 would leave gigabytes of holes in the heap.
         for exact, integers, scales in zip(
-            *(x.split(_ROWS) for x in (weight.detach(), rounded, self._scales)), strict=True
+            *(x.split(_ROWS) for x in (weight.detach(), rounded, row_scales)), strict=True
         ):
             turned = _turned(exact.contiguous())
             scales.copy_(_largest(turned)[:, 0] / _WEIGHT_LIMIT)
             integers.copy_(turned.div_(scales[:, None]).round_())
-        self._zeros = torch.zeros(len(weight), dtype=torch.long)
-        self._packed = torch.ops.onednn.qlinear_prepack(rounded, None)
+        self._multiply = pack_integers(rounded, row_scales, _ZERO)
         self._bias = None if bias is None else bias.detach().float()
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         rows = _turned(inputs.flatten(end_dim=-2))
         scales = _largest(rows) / _INPUT_LIMIT
         rounded = rows.div_(scales).add_(_ZERO + 0.5).byte()
-        weight = self._packed, self._scales, self._zeros
-        outputs = torch.ops.onednn.qlinear_pointwise(
-            rounded, 1.0, _ZERO, *weight, None, 1.0, 0, torch.float32, "none", [], ""
-        ).mul_(scales)
+        outputs = self._multiply(rounded).mul_(scales)
         if self._bias is not None:
             outputs += self._bias
         return outputs.view(*inputs.shape[:-1], -1).to(inputs.dtype)

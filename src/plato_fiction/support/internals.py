@@ -161,3 +161,12 @@ def pack_linear(weight: Any) -> Any:
     packed = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), usual_rows)
     multiply = torch.ops.mkldnn._linear_pointwise.default
     return lambda inputs, bias: multiply(inputs, packed, bias, "none", [], "")
+
+
+def pack_integers(weight: Any, scales: Any, zero: int) -> Any:
+    """`linear(inputs - zero, weight) * scales` in float32, for inputs of uint8 and a weight of int8."""
+    import torch
+
+    packed = torch.ops.onednn.qlinear_prepack(weight, None), scales, torch.zeros(len(weight), dtype=torch.long)
+    multiply = torch.ops.onednn.qlinear_pointwise
+    return lambda inputs: multiply(inputs, 1.0, zero, *packed, None, 1.0, 0, torch.float32, "none", [], "")

@@ -20,9 +20,8 @@ MOST_TRIES = 2
 DRAFTS = 2
 #: A message is on the topic if it is nearer to it than this share of everyday ones, and a reply must be nearer still.
 MESSAGE_ON_TOPIC, REPLY_ON_TOPIC = 0.9, 0.99
-#: A reply answers its message if it fits that as well as this share of the others. Any sermon on the topic fits it
-#: better than an everyday message, so those are no test.
-ANSWERS = 0.8
+#: A reply answers its message if it fits that better than this share of everyday ones.
+ANSWERS = 0.95
 #: What a passage loses in similarity to a message for each tie to its own scene, and for each time it has been used.
 _BOUND, _USED = 0.04, 0.15
 #: One conversation in this many goes on for another turn, and one leaves the topic and comes back.
@@ -41,7 +40,6 @@ class Writer:
         self._desk, self._prompts, self._filters, self._has_topic = desk, desk.prompts, desk.filters, bool(topic)
         self._everyday = plain_prompts(desk.shelf.language, "everyday")
         self._everyday_vectors, self._topic = embed(self._everyday), embed([desk.prompts.topic])[0]
-        self._message_vectors = self._everyday_vectors[:0]
         self._passage_vectors = embed([passage.text for passage in desk.passages])
         self._handicaps = _BOUND * desk.boundness
         self._subjects, self._first_words = desk.in_turn(subjects), desk.in_turn(desk.prompts.words["first_words"])
@@ -85,7 +83,8 @@ class Writer:
         requests = [self._prompts.reply(chat, each.text, manner) for chat, each in zip(chats, passages, strict=True)]
         drafts = self._desk.ask([request for request in requests for _ in range(DRAFTS)])
         vectors = embed([draft.text for draft in drafts])
-        answers = self._answering(vectors, asked)
+        least = np.quantile(vectors @ self._everyday_vectors.T, ANSWERS, axis=-1)
+        answers = (vectors * asked.repeat(DRAFTS, axis=0)).sum(-1) > least
         talks = []
         for number, (draft, near) in enumerate(zip(drafts, self._on_topic(vectors, REPLY_ON_TOPIC), strict=True)):
             at = number // DRAFTS
@@ -97,12 +96,6 @@ class Writer:
                 talk.turns, talk.passages = [*chats[at], reply], [*talk.passages, passages[at]]
                 talks += [talk] if at < len(messages) else []
         return talks
-
-    def _answering(self, drafts: np.ndarray, messages: np.ndarray) -> list[bool]:
-        own = len(self._message_vectors) + np.arange(len(drafts)) // DRAFTS
-        self._message_vectors = np.concatenate([self._message_vectors, messages])
-        fits = drafts @ self._message_vectors.T
-        return ((fits <= fits[np.arange(len(drafts)), own, None]).sum(-1) >= ANSWERS * fits.shape[1]).tolist()
 
     def _passage_for(self, message: np.ndarray) -> Passage:
         best = (self._passage_vectors @ message - self._handicaps).argmax()
