@@ -281,8 +281,8 @@ def test_a_default_run_on_a_cpu_is_shorter_without_bfloat16(monkeypatch, bfloat1
 
 @pytest.mark.parametrize(
     ("language", "cores", "gigabytes", "lesson_tokens", "size"),
-    [("en", 2, 16, 75_000, "1.7B"), ("en", 8, 16, 75_000, "3B"), ("en", 8, 8, 75_000, "1.7B"),
-     ("en", 1, 16, 75_000, "360M"), ("en", 8, 16, None, "135M"), ("ja", 8, 16, 75_000, "3B"),
+    [("en", 2, 16, 41_000, "1.7B"), ("en", 8, 16, 41_000, "3B"), ("en", 8, 8, 41_000, "1.7B"),
+     ("en", 1, 16, 41_000, "360M"), ("en", 8, 16, None, "135M"), ("ja", 8, 16, 41_000, "3B"),
      ("ja", 2, 16, None, "350m")],
 )  # fmt: skip
 def test_the_default_base_is_the_largest_that_speaks_the_language_and_takes_under_an_hour(

@@ -25,7 +25,7 @@ from .prompts import Prompts, one_line_prompt
 from .shelf import PASSAGE_WORDS, Passage, Shelf
 from .teachers import open_teacher
 
-COUNT = 200
+COUNT = 240
 #: Each message takes the nearest of at least this many passages.
 FEWEST_PASSAGES = 600
 
@@ -65,7 +65,7 @@ def synthesize(
         persona: Who replies, as a system prompt or a character card's file. For a character the teacher drafts one.
         teacher: A chat model's folder or Hub name or, with `teacher_url`, its name on that server.
         teacher_url: An OpenAI-compatible server. Without one, no word of the books leaves this machine.
-        count: Replies on the topic: 200, or half that for a character. Some share a conversation.
+        count: Replies on the topic: 240, or half that for a character. Some share a conversation.
         **options: How the books are read, as in `load_sessions`.
     """
     check_count("count", count := default_count(character) if count is None else count)

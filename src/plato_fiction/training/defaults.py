@@ -16,7 +16,7 @@ from ..synthesis.prompts import LANGUAGES
 from ..synthesis.teachers import default_teacher
 from .batches.mixing import mix
 from .batches.planning import MAX_LENGTH
-from .forecast import TOKENS_A_LESSON, choose_base, training_seconds
+from .forecast import TOKENS_A_LESSON, TRAINING_SECONDS, choose_base, training_seconds
 from .materials import Materials
 from .memory import Shape
 from .sizing import choose_method, precision, split_update
@@ -42,7 +42,9 @@ ORDINARY: dict[str, Any] = {
 #: A chat model learns from speech alone, unless the books have less of it than this share of their text.
 ENOUGH_SPEECH = 0.05
 
-MAX_EPOCHS, TAUGHT_EPOCHS, MAX_STEPS = 3, 2, 1000
+MAX_EPOCHS, MAX_STEPS = 3, 1000
+#: A base is chosen only if there is time for this many epochs of its lessons.
+FEWEST_EPOCHS = 2
 #: A teacher writes enough for a few epochs, and a GPU can afford this many times what a CPU can.
 LESSONS_A_STEP, MAX_LESSONS, GPU_LESSONS = 4, 5000, 5
 #: A CPU takes about this long over the books' own text.
@@ -72,7 +74,7 @@ def settle(recipe: Recipe, materials: Materials, device: torch.device) -> Recipe
         )
     careful = BOOKS_INTO_CHAT_MODEL if len(recipe.all_sources()) > 1 else BOOKS_ALONE
     recipe = recipe.filled(**careful if recipe.fiction and is_chat_model else ORDINARY)
-    tokens = taught_tokens(recipe) if recipe.is_taught else None
+    tokens = FEWEST_EPOCHS * taught_tokens(recipe) if recipe.is_taught else None
     recipe = recipe.filled(base=recipe.base or choose_base(materials.language(recipe), device, tokens))
 
     recipe = recipe.filled(keep_index=True) if recipe.character and recipe.fiction else recipe
@@ -105,8 +107,8 @@ def resolve(recipe: Recipe, materials: Materials, ranks: TrainingArguments) -> R
 
 
 def taught_tokens(recipe: Recipe) -> int:
-    """About how many a run will train on. A character's small talk and passages triple their lessons."""
-    return TAUGHT_EPOCHS * TOKENS_A_LESSON * (recipe.lessons or 0) * (3 if recipe.character else 1)
+    """About how many an epoch has. A character's small talk and passages triple their lessons."""
+    return TOKENS_A_LESSON * (recipe.lessons or 0) * (3 if recipe.character else 1)
 
 
 def _is_chat_model(recipe: Recipe, materials: Materials) -> bool:
@@ -144,9 +146,12 @@ def default_arguments(
 
 
 def run_length(recipe: Recipe, tokens_per_epoch: int, tokens_per_step: int, size: int, device: torch.device) -> int:
-    """Steps for a few epochs. A CPU that has not waited for a teacher stops after about five minutes."""
-    steps: float = (TAUGHT_EPOCHS if recipe.is_taught else MAX_EPOCHS) * tokens_per_epoch / tokens_per_step
-    if device.type == "cpu" and not recipe.is_taught:
+    """Steps for a few epochs, or as many as a CPU has time for."""
+    steps: float = MAX_EPOCHS * tokens_per_epoch / tokens_per_step
+    if device.type == "cpu":
         step = training_seconds(size, tokens_per_step, device, lora=bool(recipe.lora), int8=recipe.base_bits == 8)
-        steps = min(steps, max(20, CPU_SECONDS / step))
+        if recipe.is_taught:
+            steps = min(steps, max(steps * FEWEST_EPOCHS / MAX_EPOCHS, TRAINING_SECONDS / step))
+        else:
+            steps = min(steps, max(20, CPU_SECONDS / step))
     return min(MAX_STEPS, math.ceil(steps))

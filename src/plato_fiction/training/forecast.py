@@ -16,10 +16,12 @@ BASES = {
 #: For each reply kept: the tokens that a teacher reads and writes, and those of an epoch, replay included.
 TEACHER_TOKENS, TOKENS_A_LESSON = 200, 85
 #: What is left of an hour by the teacher, the base's own answers and the comparison at the end.
-TRAINING_SECONDS = 25 * 60
+TRAINING_SECONDS = 30 * 60
 #: Operations a second. Those of a core are measured; the GPU's is a guess at a modest card.
 _CORE, _GPU = {"float32": 60e9, "int8": 130e9, "bfloat16": 240e9}, 15e12
 _ROUNDED_FROM = 1e9
+#: Of that speed, what training in 8 bits reaches. Its adapters, attention and activations stay in float32.
+_INT8_TRAINING = 0.7
 
 
 def writing_seconds(parameters: float, tokens: float, device: torch.device) -> float:
@@ -30,7 +32,8 @@ def writing_seconds(parameters: float, tokens: float, device: torch.device) -> f
 def training_seconds(
     parameters: float, tokens: float, device: torch.device, *, lora: bool, int8: bool, checkpointed: bool = False
 ) -> float:
-    return ((4 if lora else 6) + 2 * checkpointed) * parameters * tokens / _speed(device, int8)
+    speed = _speed(device, int8) * (_INT8_TRAINING if int8 and not has_fast_bf16(device) else 1)
+    return ((4 if lora else 6) + 2 * checkpointed) * parameters * tokens / speed
 
 
 def choose_base(language: str, device: torch.device, lesson_tokens: int | None) -> str:

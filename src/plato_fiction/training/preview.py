@@ -7,7 +7,7 @@ from ..runs.recipe import Recipe
 from ..sessions import Session
 from .arguments import training_arguments
 from .batches.planning import MAX_LENGTH
-from .defaults import resolve, settle, taught_tokens, whole_arguments
+from .defaults import MAX_EPOCHS, resolve, settle, taught_tokens, whole_arguments
 from .forecast import BASES, TEACHER_TOKENS, writing_seconds
 from .materials import Materials
 from .memory import Shape
@@ -37,7 +37,7 @@ def preview(asked: Recipe, out: Path) -> Preview:
         recipe, sessions = recipe.filled(persona=lessons.persona), lessons.sessions
         model = materials.model(recipe)[0]
         fields = whole_arguments(recipe, model, ranks.device, recipe.max_length or MAX_LENGTH)
-        tokens = taught_tokens(recipe) / ranks.world_size
+        tokens = MAX_EPOCHS * taught_tokens(recipe) / ranks.world_size
         plan = Plan.of(recipe.model_copy(update={"training": fields}), Shape.of(model), ranks.device, tokens)
         if not recipe.teacher_url and recipe.teacher in BASES["en"]:
             teaching = writing_seconds(BASES["en"][recipe.teacher], TEACHER_TOKENS * count, ranks.device)
