@@ -79,7 +79,9 @@ def test_a_taught_run_mixes_lessons_with_replay_under_a_persona_that_it_saves(se
     settings = {"base": tiny_base, "fiction": STORIES / "en", "topic": TOPIC, "teacher_url": server.url, "lora": True}
     out = plato_fiction.train(out=tmp_path / "out", max_steps=2, **settings)
     record = RunFolder(out).record()
-    assert [share.source for share in record.mix] == ["taught", "replay"] and 0.6 < record.mix[0].share < 0.8
+    assert [share.source for share in record.mix] == ["taught", "replay", "narration"] and 0.4 < record.mix[
+        0
+    ].share < 0.7
     assert (record.teacher, record.recipe["lessons"]) == ("sea-teacher.gguf", 8)
     assert "model-written, by sea-teacher.gguf" in (out / "README.md").read_text()
     for folder in (out, out / "adapter"):
@@ -101,7 +103,7 @@ def test_lessons_that_were_written_to_a_file_train_without_their_teacher(server,
         overwrite=False,
     )
     server.requests.clear()
-    settings = {"base": tiny_base, "fiction": STORIES / "en", "max_steps": 1}
+    settings = {"base": tiny_base, "fiction": STORIES / "en", "max_steps": 1, "narration_weight": 0}
     record = RunFolder(plato_fiction.train(out=tmp_path / "out", teacher=tmp_path / "a.jsonl", **settings)).record()
     assert (record.teacher, record.recipe["persona"]) == ("sea-teacher.gguf", "You keep a lighthouse.")
     assert [share.source for share in record.mix] == ["taught", "replay"] and not server.requests

@@ -50,6 +50,13 @@ def test_the_worked_example_labels_the_reply_and_its_stop_token():
     assert sample.labels[-1] == encoder.tokenizer.pad_token_id == encoder.tokenizer.eos_token_id
 
 
+@pytest.mark.parametrize("context", ["causal", "bidirectional"])
+def test_replies_that_are_only_beginnings_teach_no_stop(context):
+    encoder, turns = encoder_for(context), [("user", "hi"), ("assistant", "yes please")]
+    assert labelled(encoder, samples_of(encoder, turns, learns_stop=False)) == ["yes please"]
+    assert labelled(encoder, samples_of(encoder, turns)) == ["yes please<|im_end|>"]
+
+
 def test_a_causal_sample_trains_all_of_a_speakers_turns():
     encoder = encoder_for("causal")
     turns = [("Ann", "hi"), ("Bob", "hello"), ("Bob", "tea"), ("Ann", "yes"), ("Bob", "please")]

@@ -157,9 +157,10 @@ def _settings(run: Record, window: int | None) -> dict[str, Any]:
     used = {"topic": selected, "keep": selected, "min_words": "narration" in styles, "max_turns": styles}
     used |= {"fiction_share": names >= {"fiction", "dialogue"}, "lora_rank": recipe.get("lora")}
     if run.teacher:  # It chooses its own passages.
-        used |= {"topic": True, "keep": False, "min_words": False, "max_turns": False}
+        used |= {"topic": True} | ({} if "narration" in names else dict.fromkeys(["keep", "min_words", "max_turns"]))
     used |= {
         "replay_weight": "replay" in names,
+        "narration_weight": run.teacher and "narration" in names,
         "validation_share": run.losses,
         "format_version": False,
         "max_steps": False,

@@ -103,6 +103,7 @@ class Recipe(_Targets):
     teacher_url: str | None = Field(None, pattern=r"^https?://[^@?]+$")
     lessons: PositiveInt | None = None
     replay_weight: float = Field(0.4, ge=0, allow_inf_nan=False)
+    narration_weight: float = Field(0.4, ge=0, allow_inf_nan=False)
     persona: str | None = None
     character: str | None = Field(None, pattern=r"\S")
     keep_index: bool | None = None
@@ -175,10 +176,12 @@ class Recipe(_Targets):
         flagged: list[dict[str, Any]] = [
             each | {"paths": paths} for each, paths in ((books, self.fiction), (chats, self.dialogue)) if paths
         ]
-        if self.is_taught:  # The teacher's conversations take the books' place.
+        if self.is_taught:  # The teacher's conversations come first, in the books' place.
             flagged[0] |= {"name": "taught", "styles": "taught"}
             replay = {"name": "replay", "styles": "replay", "paths": self.fiction, "weight": self.replay_weight}
-            flagged += [replay] if self.replay_weight else []
+            prose = replay | {"name": "narration", "styles": "narration", "weight": self.narration_weight}
+            # A character has only their own words.
+            flagged += [each for each in ([replay] if self.character else [replay, prose]) if each["weight"]]
         listed = [source.model_dump(exclude_none=True) for source in self.sources]
         return [SourceRecipe(**self.targets() | source) for source in flagged + listed]
 

@@ -126,7 +126,11 @@ class Materials:
                     )
             model, tokenizer = self.model(recipe)
             named = list(zip(sources, splits, strict=True))
-            trained = [Source(each.name, kept, weight=each.weight, **each.targets()) for each, (kept, _) in named]
+            trained = [
+                # The base's own answers are cut to a few sentences, and their ends would make every reply curt.
+                Source(each.name, kept, weight=each.weight, learns_stop=each.styles != ["replay"], **each.targets())
+                for each, (kept, _) in named
+            ]
             self._corpus = Corpus(
                 Samples(trained, ChatEncoder(tokenizer, model.config), max_length=recipe.max_length),
                 {each.name: held.shuffle(seed=0) for each, (_, held) in named if len(held)},

@@ -66,6 +66,7 @@ class Planner:
     targets: Targets
     #: The most turns before a sample's first reply, unless it takes more to reach what that answers. 0 is no limit.
     context_turns: int = 0
+    learns_stop: bool = True
 
     def tokenise(self, sessions: Sequence[list[Turn]]) -> Iterator[Tokenised]:
         split = list(map(split_prompt, sessions))
@@ -98,7 +99,7 @@ class Planner:
                 last = first = first_labelled = targets.pop()
                 # A long reply leaves an eighth of the room to the end of what it answers.
                 reserved = min(sizes[last - 1], (max_length - fixed) // 8) + max(own, others) if last else 0
-                labels = min(sizes[last] + 1, max_length - fixed - reserved)
+                labels = min(sizes[last] + self.learns_stop, max_length - fixed - reserved)
                 whole, length = labels > sizes[last], fixed + labels
                 while first > max(0, min(first_labelled - (self.context_turns or last), answers[first_labelled])):
                     cost = sizes[first - 1] + (own if speakers[first - 1] == replier else others)

@@ -63,9 +63,10 @@ class Samples:
             targets = Targets.fit(
                 sampled, min_words=source.min_reply_words, responsive=source.responsive_share, sampled_every=step
             )
+        planner = Planner(self.encoder, self.max_length, targets, source.context_turns, source.learns_stop)
         return sessions.map(
             _tokenise_batch,
-            fn_kwargs={"planner": Planner(self.encoder, self.max_length, targets, source.context_turns)},
+            fn_kwargs={"planner": planner},
             batched=True,
             remove_columns=sessions.column_names,
             features=_FEATURES,

@@ -20,6 +20,7 @@ class Source:
         min_reply_words: Shorter replies are only context, but the longest tenth always train.
         responsive_share: Of the rest, train this share: those that take up most from the turn before.
         context_turns: The most turns before a reply that it is trained with. With 0, as many as fit.
+        learns_stop: False where replies are only beginnings, whose ends must not teach the model to stop.
     """
 
     name: str
@@ -29,6 +30,7 @@ class Source:
     min_reply_words: int = 0
     responsive_share: float = 1
     context_turns: int = 0
+    learns_stop: bool = True
 
 
 def as_sources(given: Any, *, fiction_share: float | None = None, **targets: Any) -> list[Source]:
