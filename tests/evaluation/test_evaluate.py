@@ -12,7 +12,7 @@ from plato_fiction import InputError
 from plato_fiction.apps.rating_page import rating_page
 from plato_fiction.apps.scoreboard import before_and_after
 from plato_fiction.cli import app
-from plato_fiction.evaluation import build_probes, collect_replies, evaluate_models
+from plato_fiction.evaluation import build_probes, collect_replies, evaluate_models, sense
 from plato_fiction.evaluation.ratings import make_tasks, read_ratings, save_rating, summarize_ratings, unrated
 from plato_fiction.evaluation.results import read_results
 from plato_fiction.evaluation.runs import Run
@@ -84,6 +84,16 @@ def test_the_recipe_supplies_topic_and_books(work, tmp_path):
     results = evaluate_models([tmp_path / "tuned"], tmp_path / "out", base=False, **QUICK)
     assert (results["topic"], results["contexts"]["topic"], len(results["models"])) == ("the sea", 100, 1)
     assert results["models"][0]["copy_rate"] == 0
+
+
+def test_the_judge_of_sense_is_not_the_model_that_wrote_a_file_of_lessons(work, tmp_path, monkeypatch):
+    shutil.copytree(work / "tuned", tmp_path / "tuned")
+    run = {"teacher": "some/writer", "recipe": {"fiction": [str(work / "book.txt")], "teacher": "lessons.jsonl"}}
+    (tmp_path / "tuned/run.json").write_text(json.dumps(run))
+    avoided = []
+    monkeypatch.setattr(sense, "default_judge", lambda _, teachers: avoided.extend(teachers) or "none")
+    evaluate_models([tmp_path / "tuned"], tmp_path / "out", contexts=[work / "contexts.txt"], **QUICK)
+    assert avoided == ["some/writer"]
 
 
 def test_a_plain_model_has_no_voice_rather_than_none_at_all(tiny_base, work, folder):

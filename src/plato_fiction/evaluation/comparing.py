@@ -82,7 +82,7 @@ def evaluate_models(
     bases = _add_bases(names, runs, notes, add=base)
     examination = Examination.prepare(book_quiz, fiction, first) if book_quiz else None
     judge = judge or EncoderJudge(language, encoder)
-    reader = open_sense_judge(sense_judge, language, [run.recipe.teacher for run in runs.values()])
+    reader = open_sense_judge(sense_judge, language, [run.teacher for run in runs.values()])
     scorer = Scorer(judge=judge, topic=topic, books=books, sense_judge=reader)
 
     out.mkdir(parents=True, exist_ok=True)

@@ -15,11 +15,14 @@ class Run:
     folder: RunFolder
     recipe: Recipe
     language: str
+    #: The model that wrote its lessons. The recipe may name only a file of them.
+    teacher: str | None
 
     @classmethod
     def find(cls, model: str | Path) -> Self | None:
         folder = RunFolder.of(model)
-        return cls(folder, folder.recipe(), [*record.languages, "en"][0]) if (record := folder.record()) else None
+        record = folder.record()
+        return cls(folder, folder.recipe(), [*record.languages, "en"][0], record.teacher) if record else None
 
     @property
     def fiction(self) -> list[str]:
