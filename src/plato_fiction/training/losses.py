@@ -34,7 +34,7 @@ class SourceLosses:
         """The mean loss of a token on all ranks since the last call, overall and by source."""
         own = [(name, float(self._sums.pop(name)), self._counts.pop(name)) for name in list(self._counts)]
         totals: dict[str, list[float]] = defaultdict(lambda: [0, 0])
-        for name, total, count in gather_object(own):
+        for name, total, count in sorted(gather_object(own)):
             for key in ("loss", f"{name}_loss"):
                 totals[key][0] += total
                 totals[key][1] += count
