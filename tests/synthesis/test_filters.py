@@ -75,6 +75,13 @@ def test_a_pet_name_goes_and_the_reply_stays():
     )
 
 
+def test_an_opening_then_goes_where_the_sentence_stands_without_it():
+    kept = "You must wait for a fair wind, and then sail; for no passage was ever made shorter by fretting."
+    assert filters_for("en").reply(Written(kept.replace("You", "Then you"), True), "", answers=True) == kept
+    needed = kept.replace("You", "Then again, you")
+    assert filters_for("en").reply(Written(needed, True), "", answers=True) == needed
+
+
 def test_a_message_is_kept_once():
     filters = filters_for("en")
     found = [filters.message(Written(text, True), on_topic=True) for text in ("Is the tide in?", "is the tide in")]

@@ -30,9 +30,7 @@ class Filters:
         self._known: set[str] = set()
         self.dropped: Counter[str] = Counter()
         self._shelf, self._books = shelf, WordRuns(shelf.prose, COPIED_WORDS)
-        self._pet_names, self._out_of_part = (
-            re.compile(wording(shelf.language)[key]) for key in ("pet_names", "out_of_part")
-        )
+        self._tics, self._out_of_part = (re.compile(wording(shelf.language)[key]) for key in ("tics", "out_of_part"))
         self._most_uses = max(PHRASE_USES, round(PHRASE_SHARE * count))
         self._phrases: Counter[tuple[str, ...]] = Counter()
         self._messages: set[tuple[str, ...]] = set()
@@ -55,7 +53,7 @@ class Filters:
     ) -> str:
         text = _whole(written)
         if not self._shelf.character:  # A character's own way of addressing people is part of them.
-            text = self._pet_names.sub("", text)
+            text = self._tics.sub("", text)
             text = text[:1].upper() + text[1:]
         words = bare_words(text)
         phrases = list(zip(*(words[at:] for at in range(PHRASE_WORDS[self._shelf.language])), strict=False))

@@ -84,6 +84,6 @@ not_said: [I cannot tell you that; nothing I recall speaks of it., That I do not
 
 # A passage with much of this is about its own scene, and says little to a stranger.
 scene_bound: '(?i)\b(?:i|me|my|you|your|he|she|him|her|his|they|had|was|were|here|now|this|to-?day|to-?morrow|to-?night)\b|\?'
-# A form of address that a teacher puts in nearly every reply, and a student would put in all.
-pet_names: '(?i),? \b(?:my (?:dear(?:est)?|good|young)(?: (?:friend|one|child|sir|fellow|lad|boy|girl|lady))?|dear(?:est)? (?:friend|one)|my friend|(?<=, )dear(?:est)?)(?=[,.;!?])|^(?:my dear|dear friend)(?: \w+)?[,!] '
+# Habits that a student would have far worse than its teacher: forms of address, and opening with "Then".
+tics: '(?i)^then,? (?=(?:i|you|we|it)\b|\w+ (?:your?|the|it)\b)|,? \b(?:my (?:dear(?:est)?|good|young)(?: (?:friend|one|child|sir|fellow|lad|boy|girl|lady))?|dear(?:est)? (?:friend|one)|my friend|(?<=, )dear(?:est)?)(?=[,.;!?])|^(?:my dear|dear friend)(?: \w+)?[,!] '
 out_of_part: '(?i)\b(?:the (?:user|passage|author|narrator|topic)|novel|narrative|fictional|this (?:passage|quote|thought)|character in)\b|(?:topic|thought|they say):|[*#\[\]\n"“]'

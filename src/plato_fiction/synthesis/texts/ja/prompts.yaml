@@ -75,5 +75,5 @@ not_said: [それは分りません。本には書かれていないのです。
 # A passage with much of this is about its own scene, and says little to a stranger.
 scene_bound: '彼|あなた|お前|た。|今日|今夜|昨|その時|ここ|[？?]'
 # A form of address that a teacher puts in nearly every reply, and a student would put in all.
-pet_names: '(?:親愛なる|我が)友よ、'
+tics: '(?:親愛なる|我が)友よ、'
 out_of_part: '一節|登場人物|この小説|ユーザー|着想|話題：|相手：|[*#\[\]\n「」]|[A-Za-z]{3}'
