@@ -3,7 +3,8 @@
     python benchmarks/memory.py HuggingFaceTB/SmolLM2-135M-Instruct --lora --set base_bits=16
 
 Anything after the base is passed to `train`. The run has two updates of one default micro-batch each, and is measured
-from loading to saving: as resident memory on a CPU, and as what torch has reserved on a GPU.
+from loading to saving: as resident memory on a CPU, and as what torch has reserved on a GPU. To try a smaller GPU
+than yours, set PYTORCH_CUDA_ALLOC_CONF=per_process_memory_fraction:0.2 or the like.
 """
 
 import io

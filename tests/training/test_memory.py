@@ -37,7 +37,8 @@ def choose(monkeypatch):
     """What a run would choose on a GPU that is not there."""
 
     def choose(model, gigabytes, bfloat16, **given):
-        card = SimpleNamespace(total_memory=gigabytes * 1e9)
+        card = SimpleNamespace(total_memory=80e9)
+        monkeypatch.setattr(torch.cuda, "get_per_process_memory_fraction", lambda _: gigabytes / 80)
         monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: card)
         monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: bfloat16)
         recipe = sizing.choose_method(Recipe.load(base="a/b", **given), model, GPU)

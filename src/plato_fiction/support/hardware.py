@@ -21,9 +21,10 @@ def best_device() -> torch.device:
 
 
 def memory_of(device: torch.device) -> int:
-    """The bytes that a device has in all."""
+    """The bytes that a device has in all, or that this process is limited to."""
     if device.type == "cuda":
-        return torch.cuda.get_device_properties(device).total_memory
+        share = torch.cuda.get_per_process_memory_fraction(device.index)
+        return int(share * torch.cuda.get_device_properties(device).total_memory)
     limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.is_file() else ""
     total = psutil.virtual_memory().total
     return min(total, int(limit)) if limit.isdigit() else total
