@@ -40,7 +40,7 @@ class Lessons:
     dropped: Counter[str]
 
     def __str__(self) -> str:
-        causes = ", ".join(f"{count:,} {cause}" for cause, count in self.dropped.most_common())
+        causes = ", ".join(f"{cause} ({count:,})" for cause, count in self.dropped.most_common())
         return f"{self.teacher} wrote {len(self.sessions):,} conversations. Left out: {causes or 'nothing'}."
 
 
