@@ -1,12 +1,18 @@
-"""Tune a small chat model on the stories in this folder, and print its replies from before and after."""
+"""Teach a small chat model from the stories in this folder, and print its replies beside a one-line prompt's.
+
+A teacher would take too long, so this starts from what `synthesize` wrote from those stories, in lessons/.
+"""
 
 import argparse
 from pathlib import Path
 
 import plato_fiction
 from plato_fiction import Chatbot
+from plato_fiction.synthesis.prompts import one_line_prompt
 
 HERE = Path(__file__).parent
+BASES = {"en": "HuggingFaceTB/SmolLM2-135M-Instruct", "ja": "ibm-granite/granite-4.0-350m"}
+TOPICS = {"en": "the sea, ships and sailing", "ja": "海と船"}
 PROMPTS = {
     "en": [
         "What is it like out on the open water?",
@@ -20,27 +26,31 @@ PROMPTS = {
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--language", choices=PROMPTS, default="en")
-    parser.add_argument("--base", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-    parser.add_argument("--steps", type=int, default=24)
+    parser.add_argument("--base", help="by default, the smallest that speaks the language")
+    parser.add_argument("--steps", type=int)
     parser.add_argument("--out", type=Path, default=Path("runs/demo"), help="replaced on each run")
     options = parser.parse_args()
 
+    language, base = options.language, options.base or BASES[options.language]
+    lessons = HERE / "lessons" / f"{language}.jsonl"
+    print(f"Starting from the conversations that a teacher model wrote from the stories, in {lessons.name}.")
     out = plato_fiction.train(
-        base=options.base,
-        fiction=HERE / "stories" / options.language,
-        dialogue=HERE / "chats" / f"{options.language}.jsonl",
-        teacher="none",
-        lora=True,
+        base=base,
+        fiction=HERE / "stories" / language,
+        topic=TOPICS[language],
+        teacher=str(lessons),
         max_steps=options.steps,
         out=options.out,
         overwrite=True,
     )
-    bots = {"before": Chatbot.from_pretrained(options.base), "after": Chatbot.from_pretrained(out)}
-    for prompt in PROMPTS[options.language]:
+    untuned, taught = Chatbot.from_pretrained(base), Chatbot.from_pretrained(out)
+    one_line = one_line_prompt(TOPICS[language], language)
+    bots = {"untuned": (untuned, None), "prompted": (untuned, one_line), "taught": (taught, None)}
+    for prompt in PROMPTS[language]:
         print(f"\n> {prompt}")
-        for name, bot in bots.items():
-            reply = bot.reply([{"role": "user", "content": prompt}], seed=0)
-            print(f"{name:>6}: {' '.join(reply.split())}")
+        for name, (bot, system) in bots.items():
+            reply = bot.reply(prompt, candidates=4, system=system, seed=0)
+            print(f"{name:>8}: {' '.join(reply.split())}")
     print(f"\nTalk to it: plato-fiction chat {out}")
 
 

@@ -99,7 +99,7 @@ def run_example(name, monkeypatch, *words):
 def test_the_demo_prints_replies_from_before_and_after(language, tiny_base, monkeypatch, capsys):
     run_example("demo.py", monkeypatch, "--language", language, "--base", tiny_base, "--steps", 2)
     printed = capsys.readouterr().out
-    assert printed.count("before:") == printed.count(" after:") >= 2
+    assert printed.count("prompted:") == printed.count("  taught:") >= 2
     assert json.loads(Path("runs/demo/run.json").read_bytes())["steps"] == 2
 
 
@@ -129,8 +129,8 @@ def test_the_study_makes_its_tables(tiny_base, monkeypatch):
         record = json.loads(Path(f"runs/study/models/{arm}/run.json").read_bytes())
         return [share["source"] for share in record["mix"]], record["recipe"]["styles"], record["recipe"]["context"]
 
-    assert trained("default-0") == (["taught", "replay"], None, "causal")
-    assert trained("ablation-0")[0] == ["taught", "replay", "narration"]
+    assert trained("default-0") == (["taught", "replay", "narration"], None, "causal")
+    assert trained("ablation-0")[0] == ["taught", "replay"]
     assert trained("books-0") == (["fiction", "dialogue"], ["speech"], "causal")
     assert trained("dialogue-0") == (["dialogue"], None, "causal")
     assert trained("paper-0") == (["fiction", "dialogue"], ["narration"], "bidirectional")
