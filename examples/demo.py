@@ -39,9 +39,9 @@ def main():
         fiction=HERE / "stories" / language,
         topic=TOPICS[language],
         teacher=str(lessons),
-        max_steps=options.steps,
         out=options.out,
         overwrite=True,
+        **{"max_steps": options.steps} if options.steps else {},
     )
     untuned, taught = Chatbot.from_pretrained(base), Chatbot.from_pretrained(out)
     one_line = one_line_prompt(TOPICS[language], language)
