@@ -125,7 +125,9 @@ def test_a_run_short_of_memory_says_so_and_reaches_the_same_weights(settings, tm
 
 
 @pytest.mark.parametrize("plain", [False, True])
-def test_a_large_base_is_merged_in_float16_once_the_trainer_is_gone(settings, tmp_path, monkeypatch, plain):
+def test_a_large_base_is_merged_in_float16_once_the_trainer_is_gone(settings, tmp_path, monkeypatch, caplog, plain):
+    # It may log an exception on import, and pytest would keep that record, its frames and so the model.
+    caplog.set_level("ERROR", "bitsandbytes")
     tokenizer = tiny.tokenizer(tiny.CHATML)
     for part in (tiny.backbone(len(tokenizer), "llama", tie_word_embeddings=True).bfloat16(), tokenizer):
         part.save_pretrained(tmp_path / "base")

@@ -20,6 +20,8 @@ def quieten() -> None:
     handler.setFormatter(logging.Formatter("warning: %(message)s"))
     handler.addFilter(is_new)
     logging.getLogger("plato_fiction").addHandler(handler)
+    # peft imports it if it is there, and it then misses a kernel that we never use.
+    logging.getLogger("bitsandbytes.backends.cpu.ops").setLevel(logging.ERROR)
     register_post_import_hook(_hide_weight_bars, "transformers")
     if not sys.stderr.isatty():
         hide_dataset_bars()
