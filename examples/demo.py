@@ -8,6 +8,7 @@ from pathlib import Path
 
 import plato_fiction
 from plato_fiction import Chatbot
+from plato_fiction.cli.output import hide_dataset_bars, quieten
 from plato_fiction.synthesis.prompts import one_line_prompt
 
 HERE = Path(__file__).parent
@@ -55,4 +56,6 @@ def main():
 
 
 if __name__ == "__main__":
+    quieten()
+    hide_dataset_bars()
     main()

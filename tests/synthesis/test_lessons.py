@@ -1,6 +1,7 @@
 """`synthesize`, and `train` with a teacher."""
 
 import json
+import math
 from pathlib import Path
 
 import pytest
@@ -60,7 +61,7 @@ def test_a_failed_run_goes_on_where_it_stopped_and_a_second_asks_nothing(server)
 
 def test_a_teacher_that_writes_nothing_usable_is_an_error_with_its_causes(server):
     server.faults = [{"message": {"content": "As an AI, I cannot sail a ship."}}] * 100
-    with pytest.raises(InputError, match="4 messages disclaiming"):
+    with pytest.raises(InputError, match=r"messages disclaiming \(4\)"):
         synthesize(server, count=2)
     assert len(server.requests) == 4
 
@@ -79,9 +80,9 @@ def test_a_taught_run_mixes_lessons_with_replay_under_a_persona_that_it_saves(se
     settings = {"base": tiny_base, "fiction": STORIES / "en", "topic": TOPIC, "teacher_url": server.url, "lora": True}
     out = plato_fiction.train(out=tmp_path / "out", max_steps=2, **settings)
     record = RunFolder(out).record()
-    assert [share.source for share in record.mix] == ["taught", "replay", "narration"] and 0.4 < record.mix[
-        0
-    ].share < 0.7
+    assert [share.source for share in record.mix] == ["taught", "replay", "narration"]
+    taught, _, narration = record.mix
+    assert 0.4 < taught.share < 0.8 and narration.repeats <= math.ceil(taught.repeats)
     assert (record.teacher, record.recipe["lessons"]) == ("sea-teacher.gguf", 8)
     assert "model-written, by sea-teacher.gguf" in (out / "README.md").read_text()
     for folder in (out, out / "adapter"):

@@ -177,6 +177,13 @@ def test_no_dialogue_repeats_before_all_of_it_is_seen():
     assert counts.max() - counts.min() <= 1 < counts.max()
 
 
+def test_a_source_that_may_not_repeat_falls_short_of_its_weight():
+    sources = [Source("many", tiny.sessions(100)), Source("few", tiny.sessions(3), repeats=False)]
+    samples = Samples(sources, encoder_for(), max_length=128)
+    for epoch in islice(mix(samples, seed=0), 3):
+        assert [share.repeats for share in shares(samples, epoch)] == [1, 1]
+
+
 def test_a_longer_run_begins_with_a_shorter_ones_rows():
     mixed = mixing(0.5)
     short, long = (PackedRows(mixed, mix(mixed, 1), seed=1, multiple=1, size=rows) for rows in (7, 900))

@@ -126,11 +126,7 @@ class Materials:
                     )
             model, tokenizer = self.model(recipe)
             named = list(zip(sources, splits, strict=True))
-            trained = [
-                # The base's own answers are cut to a few sentences, and their ends would make every reply curt.
-                Source(each.name, kept, weight=each.weight, learns_stop=each.styles != ["replay"], **each.targets())
-                for each, (kept, _) in named
-            ]
+            trained = [_to_train(recipe, each, kept) for each, (kept, _) in named]
             self._corpus = Corpus(
                 Samples(trained, ChatEncoder(tokenizer, model.config), max_length=recipe.max_length),
                 {each.name: held.shuffle(seed=0) for each, (_, held) in named if len(held)},
@@ -178,6 +174,19 @@ class Materials:
             self.notes.append(f"Left out of the {style}: {', '.join(f'{n:,} {why}' for why, n in dropped.items())}")
         size, kept = sum(report.size for report in reports), sum(report.kept for report in reports)
         return sessions, kept / options.get("keep", 1) / max(size, 1)
+
+
+def _to_train(recipe: Recipe, source: SourceRecipe, sessions: Dataset) -> Source:
+    return Source(
+        source.name,
+        sessions,
+        weight=source.weight,
+        # The base's own answers are cut to a few sentences, and their ends would make every reply curt.
+        learns_stop=source.styles != ["replay"],
+        # A short book's few paragraphs on the topic would be learnt by heart.
+        repeats=not (recipe.is_taught and source.name == "narration"),
+        **source.targets(),
+    )
 
 
 def _joined(first: Dataset, *others: Dataset) -> Dataset:

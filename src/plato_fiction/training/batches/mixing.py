@@ -25,6 +25,8 @@ def mix(samples: Samples, seed: int, *, weighted: bool = True) -> Iterator[np.nd
         parts = []
         for number, (pool, weight) in enumerate(zip(others, weights[1:], strict=True)):
             wanted = counts[first].sum() * weight / weights[0]
+            if not samples.sources[present[number + 1]].repeats:
+                wanted = min(wanted, counts[pool].sum())
             passes = max(0, int(np.ceil((wanted - counts[waiting[number]].sum()) / counts[pool].sum())))
             queue = np.concatenate([waiting[number], *(rng.permutation(pool) for _ in range(passes))])
             taken, waiting[number] = np.split(queue, [counts[queue].cumsum().searchsorted(wanted) + 1])

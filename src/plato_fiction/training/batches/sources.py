@@ -21,6 +21,7 @@ class Source:
         responsive_share: Of the rest, train this share: those that take up most from the turn before.
         context_turns: The most turns before a reply that it is trained with. With 0, as many as fit.
         learns_stop: False where replies are only beginnings, whose ends must not teach the model to stop.
+        repeats: False to take it at most once an epoch, even if that is less than its weight asks for.
     """
 
     name: str
@@ -31,6 +32,7 @@ class Source:
     responsive_share: float = 1
     context_turns: int = 0
     learns_stop: bool = True
+    repeats: bool = True
 
 
 def as_sources(given: Any, *, fiction_share: float | None = None, **targets: Any) -> list[Source]:
