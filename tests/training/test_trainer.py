@@ -4,6 +4,7 @@ import subprocess
 import sys
 from functools import partialmethod
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import tiny
@@ -15,7 +16,7 @@ from transformers import AutoModelForCausalLM, Trainer, TrainingArguments
 
 from plato_fiction import InputError, PlatoKCollator, PlatoKTrainer, Source, load_model
 from plato_fiction.support.hardware import can_compile
-from plato_fiction.training.fast import loss
+from plato_fiction.training.fast import compiling, loss
 from plato_fiction.training.fast.path import embed
 
 SESSIONS = tiny.sessions(12) + tiny.sessions(12, "narration")
@@ -78,6 +79,13 @@ def test_compiled_blocks_are_right(tmp_path):
     with torch.profiler.profile() as profile:
         check_against_plain_path(trainer)
     assert sum(event.name == "CompiledFunction" for event in profile.events()) == 2  # once for each block
+
+
+@pytest.mark.parametrize(("tokens", "bf16", "expected"), [(85e3, True, True), (85e3, False, False), (9e3, True, False)])
+def test_a_cpu_compiles_a_shorter_run_in_bfloat16(tmp_path, monkeypatch, tokens, bf16, expected):
+    monkeypatch.setattr(compiling, "can_compile", lambda _: True)
+    model, args = SimpleNamespace(num_parameters=lambda: 135e6), TrainingArguments(tmp_path, use_cpu=True, bf16=bf16)
+    assert compiling.worth_compiling(model, tokens, args) is expected
 
 
 def test_a_broken_compiler_costs_only_speed(tmp_path, monkeypatch):

@@ -22,6 +22,8 @@ _CORE, _GPU = {"float32": 60e9, "int8": 130e9, "bfloat16": 240e9}, 15e12
 _ROUNDED_FROM = 1e9
 #: Of that speed, what training in 8 bits reaches. Its adapters, attention and activations stay in float32.
 _INT8_TRAINING = 0.7
+#: The same for a small model in bfloat16, which spends half of a step between its products.
+_SMALL_BFLOAT16_TRAINING = 0.45
 
 
 def writing_seconds(parameters: float, tokens: float, device: torch.device) -> float:
@@ -32,7 +34,11 @@ def writing_seconds(parameters: float, tokens: float, device: torch.device) -> f
 def training_seconds(
     parameters: float, tokens: float, device: torch.device, *, lora: bool, int8: bool, checkpointed: bool = False
 ) -> float:
-    speed = _speed(device, int8) * (_INT8_TRAINING if int8 and not has_fast_bf16(device) else 1)
+    speed = _speed(device, int8)
+    if not has_fast_bf16(device):
+        speed *= _INT8_TRAINING if int8 else 1
+    elif device.type == "cpu" and parameters < _ROUNDED_FROM:
+        speed *= _SMALL_BFLOAT16_TRAINING
     return ((4 if lora else 6) + 2 * checkpointed) * parameters * tokens / speed
 
 

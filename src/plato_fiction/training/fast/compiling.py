@@ -11,12 +11,17 @@ from ...support.hardware import can_compile
 
 #: Parameters times tokens beyond which compiling saves more time than it takes.
 BREAK_EVEN = {"cpu": 135e6 * 250_000, "cuda": 135e6 * 20_000_000}
+#: A CPU multiplies bfloat16 so quickly that the rest, which compiling fuses, is a far larger share of a step.
+BFLOAT16_CPU_BREAK_EVEN = 135e6 * 40_000
 
 
 def worth_compiling(model: PreTrainedModel, tokens: float, args: TrainingArguments) -> bool:
     """Whether a run of `tokens`, over all its ranks, repays it."""
     work = model.num_parameters() * tokens / args.world_size
-    return not args.torch_compile and can_compile(args.device) and work > BREAK_EVEN[args.device.type]
+    if args.torch_compile or not can_compile(args.device):
+        return False
+    is_bfloat16_cpu = args.device.type == "cpu" and args.bf16
+    return work > (BFLOAT16_CPU_BREAK_EVEN if is_bfloat16_cpu else BREAK_EVEN[args.device.type])
 
 
 def compile_blocks(model: nn.Module) -> None:
