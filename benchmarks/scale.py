@@ -3,7 +3,7 @@
     python benchmarks/scale.py --fiction romance/ --dialogue dialogues_train.txt --topic "love and marriage"
 
 Books of 600 kB are dealt from the given ones, a scene at a time, and conversations from the given turns, so that a
-large corpus is not just duplicates. Each row is a fresh process with an empty cache of sessions; models are cached.
+large corpus is not just duplicates. Each row is a fresh process with no sessions or lessons cached; models are.
 A command's time includes Python's start. The stages of the last row share one process.
 """
 
@@ -20,6 +20,8 @@ import time
 import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
+
+from huggingface_hub import constants
 
 BOOK_BYTES, SCENE, CONVERSATIONS_A_BOOK = 600_000, 20, 1400
 BOOK_FORMATS, TABLE_FORMATS = ("txt", "md", "html", "epub", "docx"), ("zip", "jsonl", "csv", "parquet")
@@ -100,7 +102,10 @@ def stages() -> Iterator[str]:
     from transformers import TrainingArguments
 
     from plato_fiction import Chatbot, PlatoKTrainer, load_model, load_sessions
+    from plato_fiction.data import load_cast
     from plato_fiction.evaluation import Books
+    from plato_fiction.hub import export
+    from plato_fiction.inference import Library
 
     yield "imports"
     sessions = load_dataset("plato_fiction", data_files="txt", split="train")
@@ -123,6 +128,16 @@ def stages() -> Iterator[str]:
     books = Books.load(["txt"])
     books.voice(reply := sessions[0]["turns"][0]["text"]), books.copies(reply)
     yield "Books, for voice and copying"
+    library = Library.from_books("md")  # `chat --books` has left an index of the others.
+    yield "Library.from_books"
+    library.load_rerankers()
+    yield "loading the reranker"
+    library.search(reply)
+    yield "Library.search"
+    load_cast("txt")
+    yield "load_cast"
+    export("saved", "saved.gguf")
+    yield "export"
 
 
 def commands(topic: str) -> dict[str, list[str]]:
@@ -150,9 +165,13 @@ def commands(topic: str) -> dict[str, list[str]]:
         "convert --style dialogue": convert("chats.jsonl", "--style", "dialogue"),
         "convert --topic": convert("txt", "--topic", topic),
         "inspect": ["inspect", "txt"],
+        "cast": ["cast", "txt"],
+        "synthesize, 8 replies": ["synthesize", "txt", "--topic", topic, "--count", "8", "--out", "lessons.jsonl"],
         "init --preset": ["init", "--preset", "plato-k-tiny", "--corpus", "txt", "--out", "new"],
         "train, one step": [*train, "--no-compare", "--out", "out"],
         "chat, one reply": ["chat", "out", "--seed", "0"],
+        "chat --books, one reply": ["chat", "out", "--books", "txt", "--seed", "0"],
+        "export": ["export", "out", "--out", "model.gguf"],
         "evaluate": [
             "evaluate",
             "out",
@@ -171,7 +190,8 @@ def run(words: list[str], folder: Path) -> tuple[str, dict[str, float]]:
     """The time and peak memory of a Python process, and the seconds of each stage that it announces."""
     with tempfile.TemporaryDirectory() as cache:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
-        environment, printed, timed = os.environ | {"HF_DATASETS_CACHE": cache}, [], {}
+        kept = {name: getattr(constants, name) for name in ("HF_HUB_CACHE", "HF_ASSETS_CACHE")}
+        environment, printed, timed = os.environ | kept | {"HF_HOME": cache}, [], {}
         start = last = time.perf_counter()
         process = subprocess.Popen([sys.executable, "-u", *words], cwd=folder, env=environment, **pipes)
         with process.stdin:
