@@ -30,7 +30,7 @@ from transformers import AutoModelForCausalLM, PrinterCallback, TrainerCallback,
 
 from plato_fiction import PlatoKTrainer, Recipe
 from plato_fiction.support.hardware import best_device, can_compile, has_fast_bf16
-from plato_fiction.training.defaults import resolve, settle
+from plato_fiction.training.defaults import MAX_EPOCHS, resolve, settle, taught_tokens
 from plato_fiction.training.fast import worth_compiling
 from plato_fiction.training.fast.cpu import keep_freed_memory
 from plato_fiction.training.materials import Materials
@@ -115,6 +115,8 @@ def run_ours(options, mode, folder):
     batch = {name: fields[name] for name in ("per_device_train_batch_size", "gradient_accumulation_steps")}
     args = TrainingArguments(folder, max_steps=options.steps, **batch, **shared_arguments())
     real_tokens = fields["max_steps"] * math.prod(batch.values()) * recipe.max_length
+    if recipe.is_taught:  # A teacher would have written more than the example file holds.
+        real_tokens = max(real_tokens, MAX_EPOCHS * taught_tokens(recipe))
     trainer = PlatoKTrainer(
         model,
         args,
