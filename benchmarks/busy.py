@@ -17,19 +17,22 @@ from transformers import PrinterCallback, TrainerCallback, TrainingArguments
 from plato_fiction import PlatoKTrainer, load_sessions
 from plato_fiction.support.hardware import has_fast_bf16
 
+PHASE = 3
+
 
 class Neighbour(TrainerCallback):
-    """After a step to warm up, a busy process runs beside every other step."""
+    """A busy process comes and goes every few steps. The first step after a change is not timed."""
 
     def __init__(self):
         self.seconds = {False: [], True: []}
 
     def on_step_begin(self, args, state, control, **_):
-        self.process = subprocess.Popen([sys.executable, "-c", "while True: pass"]) if state.global_step % 2 else None
+        is_busy = state.global_step // PHASE % 2
+        self.process = subprocess.Popen([sys.executable, "-c", "while True: pass"]) if is_busy else None
         self.started = time.perf_counter()
 
     def on_step_end(self, args, state, control, **_):
-        if state.global_step > 1:
+        if state.global_step % PHASE != 1:
             self.seconds[bool(self.process)].append(time.perf_counter() - self.started)
         self.stop()
 
@@ -48,7 +51,7 @@ def main():
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as folder:
-        size = {"max_steps": 1 + 2 * options.repeats, "per_device_train_batch_size": 2}
+        size = {"max_steps": 2 * PHASE * options.repeats, "per_device_train_batch_size": 2}
         args = TrainingArguments(
             folder, use_cpu=True, bf16=has_fast_bf16("cpu"), save_strategy="no", disable_tqdm=True, **size
         )

@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 from functools import partialmethod
 from pathlib import Path
 from types import SimpleNamespace
@@ -16,7 +17,7 @@ from transformers import AutoModelForCausalLM, Trainer, TrainingArguments
 
 from plato_fiction import InputError, PlatoKCollator, PlatoKTrainer, Source, load_model
 from plato_fiction.support.hardware import can_compile
-from plato_fiction.training.fast import compiling, loss
+from plato_fiction.training.fast import compiling, cpu, loss
 from plato_fiction.training.fast.path import embed
 
 SESSIONS = tiny.sessions(12) + tiny.sessions(12, "narration")
@@ -86,6 +87,22 @@ def test_a_cpu_compiles_a_shorter_run_in_bfloat16(tmp_path, monkeypatch, tokens,
     monkeypatch.setattr(compiling, "can_compile", lambda _: True)
     model, args = SimpleNamespace(num_parameters=lambda: 135e6), TrainingArguments(tmp_path, use_cpu=True, bf16=bf16)
     assert compiling.worth_compiling(model, tokens, args) is expected
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs GNU OpenMP")
+def test_threads_are_parked_only_while_others_take_our_cores(monkeypatch):
+    clock = SimpleNamespace(now=0.0, others=0.0)
+    monkeypatch.setattr(cpu, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(cpu, "_seconds_of_others", lambda _: clock.others)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1, 2})
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    threads, before, parked = cpu.YieldingThreads(), set(threading.enumerate()), []
+    for cores_of_others in (0, 1, 1.6, 1.6, 0.1, 2):  # One core is spare.
+        clock.now, clock.others = clock.now + 1, clock.others + cores_of_others
+        threads.adapt()
+        parked.append(len(set(threading.enumerate()) - before))
+    threads.close()
+    assert parked == [0, 0, 3, 3, 0, 3] and set(threading.enumerate()) <= before
 
 
 def test_a_broken_compiler_costs_only_speed(tmp_path, monkeypatch):

@@ -13,7 +13,7 @@ from ...model import PlatoKForCausalLM, capabilities
 from ...support.internals import attention_of, eager_if_compiling_fails, lora_inputs_uncast, trainable_rows
 from . import attention
 from .compiling import CudaGraph, compile_blocks
-from .cpu import WIDE, keep_freed_memory, threads_that_yield
+from .cpu import WIDE, YieldingThreads, keep_freed_memory
 from .loss import head_cross_entropy
 
 
@@ -31,6 +31,7 @@ class FastPath:
         is_exact = all(map(torch.is_floating_point, backbone.parameters()))
         records = self._packs and able.graphs and is_exact and alone and args.device.type == "cuda" and args.bf16
         self._graph = CudaGraph(self._backbone) if records else None
+        self._threads = YieldingThreads()
         #: In a causal context every copy of a system prompt computes the same, so a row needs only one.
         self.shares_openings = self._packs and model.config.context == "causal"
 
@@ -56,7 +57,7 @@ class FastPath:
                 stack.enter_context(lora_inputs_uncast(model))
             if self._args.device.type == "cpu":
                 keep_freed_memory(self._width < WIDE)
-                stack.enter_context(threads_that_yield())
+                stack.callback(self._threads.close)
             yield
 
     def step_aside(self, batch: dict[str, Any]) -> dict[str, Any]:
@@ -81,6 +82,8 @@ class FastPath:
     ) -> dict[str, torch.Tensor]:
         """`predictors` lists, flattened, the positions whose next token is labelled."""
         body = model.model
+        if model.training and input_ids.is_cpu:
+            self._threads.adapt()
         if self._packs:
             embeddings = body.add_turn_embeddings(
                 embed(body.get_input_embeddings(), input_ids), role_ids, token_type_ids
