@@ -39,7 +39,9 @@ class PlainBM25:
         self.bm25.index(self.tokenize([passage.text for passage in self.passages]), show_progress=False)
 
     def tokenize(self, texts: list[str]):
-        spaced = [" ".join(map(str.__add__, text, text[1:])) if has_japanese(text) else text for text in texts]
+        spaced = [
+            " ".join(map(str.__add__, text, text[1:], strict=False)) if has_japanese(text) else text for text in texts
+        ]
         return bm25s.tokenize(spaced, show_progress=False)
 
     def look_up(self, messages: Sequence[dict], persona: str = "") -> list[Passage]:

@@ -6,26 +6,22 @@ Importing this package registers the PlatoK model with transformers and the `pla
 import logging
 from collections.abc import Callable
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 from wrapt import register_post_import_hook
 
 from .errors import InputError
 from .support.internals import register_builder
-from .support.lazy import exports
-
-if TYPE_CHECKING:
-    from . import evaluation, hub  # noqa: F401
-    from .data import load_sessions
-    from .inference import Chatbot
-    from .model import PlatoKConfig, PlatoKForCausalLM, PlatoKModel, load_model
-    from .runs.recipe import Recipe
-    from .synthesis.lessons import synthesize
-    from .training.batches.collator import PlatoKCollator
-    from .training.batches.sources import Source
-    from .training.init import init
-    from .training.train import train
-    from .training.trainer import PlatoKTrainer
+lazy from . import evaluation, hub  # noqa: F401
+lazy from .data import load_sessions
+lazy from .inference import Chatbot
+lazy from .model import PlatoKConfig, PlatoKForCausalLM, PlatoKModel, load_model
+lazy from .runs.recipe import Recipe
+lazy from .synthesis.lessons import synthesize
+lazy from .training.batches.collator import PlatoKCollator
+lazy from .training.batches.sources import Source
+lazy from .training.init import init
+lazy from .training.train import train
+lazy from .training.trainer import PlatoKTrainer
 
 __version__ = "0.1.0"
 __all__ = [
@@ -44,21 +40,6 @@ __all__ = [
     "synthesize",
     "train",
 ]
-__getattr__ = exports(
-    __name__,
-    "evaluation",
-    "hub",
-    load_sessions="data",
-    **dict.fromkeys(["PlatoKConfig", "PlatoKForCausalLM", "PlatoKModel", "load_model"], "model"),
-    PlatoKCollator="training.batches.collator",
-    Source="training.batches.sources",
-    PlatoKTrainer="training.trainer",
-    Recipe="runs.recipe",
-    synthesize="synthesis.lessons",
-    init="training.init",
-    train="training.train",
-    Chatbot="inference",
-)
 
 
 def _register_after(library: str, register: Callable[[], object]) -> None:

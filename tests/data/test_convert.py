@@ -95,7 +95,7 @@ def test_a_full_disk_leaves_nothing():
 def test_a_killed_run_leaves_no_output_and_no_workers():
     write("a.jsonl", jsonl([{"text": story(1, 300)}]) * 1500)
     with subprocess.Popen(
-        [*COMMAND, "a.jsonl", "--out", "out/a.jsonl", "--num-proc", "2"], stdout=subprocess.PIPE
+        [*COMMAND, "a.jsonl", "--out", "out/a.jsonl", "--num-proc", "2", "--keep-duplicates"], stdout=subprocess.PIPE
     ) as run:
         while run.poll() is None and not any(path.stat().st_size for path in Path("out").glob("*/a.jsonl")):
             time.sleep(0.01)
@@ -103,6 +103,13 @@ def test_a_killed_run_leaves_no_output_and_no_workers():
         run.communicate(timeout=20)  # the pipe closes only when the workers have gone too
     assert run.returncode < 0
     assert not Path("out/a.jsonl").exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere, processes have always needed the guard")
+def test_a_script_with_no_main_guard_can_use_several_processes():
+    write("a.txt", story(1, 30))
+    write("script.py", "import plato_fiction\nplato_fiction.load_sessions('a.txt', num_proc=2)\nprint('done')")
+    assert subprocess.run([sys.executable, "script.py"], capture_output=True, text=True).stdout == "done\n"
 
 
 def test_a_personal_chat_is_called_private_and_is_quoted_in_no_report():

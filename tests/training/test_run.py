@@ -272,7 +272,7 @@ def test_a_second_job_is_told_of_the_first_whatever_that_has_written(settings, t
             plato_fiction.train(out=tmp_path, **settings)
 
 
-@pytest.mark.parametrize(("bfloat16", "steps"), [(True, 87), (False, 22)])
+@pytest.mark.parametrize(("bfloat16", "steps"), [(True, 40), (False, 22)])
 def test_a_default_run_on_a_cpu_is_shorter_without_bfloat16(monkeypatch, bfloat16, steps):
     monkeypatch.setattr(forecast, "has_fast_bf16", lambda _: bfloat16)
     monkeypatch.setattr(torch, "get_num_threads", lambda: 2)

@@ -27,7 +27,7 @@ def chat(bot: Chatbot, *, streams: bool, **options: Any) -> None:
     while True:
         try:
             line = input(f"\n{speaker or 'you'}> " if interactive else "").strip()
-        except (EOFError, KeyboardInterrupt):
+        except EOFError, KeyboardInterrupt:
             return
         command, _, argument = line.partition(" ")
         if command in ("/quit", "/exit"):

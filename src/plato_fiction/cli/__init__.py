@@ -1,6 +1,5 @@
 """The command line. It parses and calls; heavy libraries are imported inside the commands."""
 
-import atexit
 import gc
 import sys
 
@@ -15,7 +14,6 @@ from . import data, synthesis, training, inference, evaluation, hub  # noqa: F40
 def main() -> None:
     # Importing torch makes a million lasting objects, and searching them for garbage takes a fifth of the time.
     gc.set_threshold(20_000, 10, 100)
-    atexit.register(gc.freeze)
     quieten()
     try:
         app()

@@ -39,7 +39,7 @@ class Character:
     def names(self) -> list[str]:
         return [self.name, *self.aliases]
 
-    def absorb(self, other: "Character") -> None:
+    def absorb(self, other: Character) -> None:
         names = dict.fromkeys(self.names + other.names)
         self.name = max(self.name, other.name, key=lambda name: (len(_words(name)), len(name)))
         self.aliases = [name for name in names if name != self.name]

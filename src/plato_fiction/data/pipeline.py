@@ -6,13 +6,14 @@ import os
 import pickle
 import signal
 import sqlite3
+import sys
 import tempfile
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing, contextmanager
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -115,14 +116,11 @@ class Conversion:
         if self.num_proc == 1:
             yield from (convert_documents(batch, self.options) for batch in self._batches())
             return
-        # Executor.map would read the whole corpus ahead.
-        with ProcessPoolExecutor(self.num_proc, initializer=_follow_parent) as pool:
-            running: deque[Future[list[Result]]] = deque()
-            for batch in self._batches():
-                running.append(pool.submit(convert_documents, batch, self.options))
-                if len(running) > 2 * self.num_proc:
-                    yield running.popleft().result()
-            yield from (future.result() for future in running)
+        # Linux's default, a fork server, would run the caller's script again unless it had a main guard.
+        context = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
+        with ProcessPoolExecutor(self.num_proc, context, _follow_parent) as pool:
+            convert = partial(convert_documents, options=self.options)
+            yield from pool.map(convert, self._batches(), buffersize=2 * self.num_proc)
 
     def _filtered(self) -> _Filed:
         with closing(Seen()) as seen:

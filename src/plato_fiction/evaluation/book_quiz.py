@@ -20,7 +20,7 @@ class Answer:
     question: str
     accepted: list[str]
     reply: str
-    sources: "list[Passage]"
+    sources: list[Passage]
 
     @property
     def right(self) -> bool:
@@ -56,7 +56,7 @@ class BookQuiz:
 
 
 def quiz_on_books(
-    bot: "Chatbot", quiz: Sequence[Question], *, progress: Callable[[int], object] | None = None, **options: Any
+    bot: Chatbot, quiz: Sequence[Question], *, progress: Callable[[int], object] | None = None, **options: Any
 ) -> BookQuiz:
     """Ask each question without the bot's books, and then with them. `progress` is told the replies so far."""
     unaided = copy.copy(bot)
@@ -68,7 +68,7 @@ def quiz_on_books(
     return BookQuiz(from_memory, answer_quiz(bot, quiz, progress=onwards, **options))
 
 
-def answer_quiz(bot: "Chatbot", quiz: Sequence[Question], *, system: str | None = None, **options: Any) -> list[Answer]:
+def answer_quiz(bot: Chatbot, quiz: Sequence[Question], *, system: str | None = None, **options: Any) -> list[Answer]:
     """The options are those of `Chatbot.candidates`. By default the likeliest token is taken each time."""
     if not quiz:
         raise InputError("the quiz on the books holds no questions")

@@ -54,7 +54,7 @@ class Books:
             raise InputError("the books to compare the replies with are empty")
 
     @classmethod
-    def load(cls, paths: Sequence[str | Path], **options: Any) -> "Books":
+    def load(cls, paths: Sequence[str | Path], **options: Any) -> Books:
         """Read files, folders or globs of fiction, as `convert` does with these options."""
         sessions = data.load_sessions(paths, "narration", **options)
         language = Counter(sessions["language"]).most_common(1)[0][0]
@@ -82,7 +82,7 @@ class Books:
         return WordRuns(self.passages, COPIED_WORDS)
 
     @cached_property
-    def _styles(self) -> tuple[list["_Style"], list["_Style"]]:
+    def _styles(self) -> tuple[list[_Style], list[_Style]]:
         sample = self.passages[:: math.ceil(len(self.passages) / STYLE_PASSAGES)]
         speech = self._count(passage for passage in sample if passage.startswith(_QUOTES))
         whole = speech + self._count(passage for passage in sample if not passage.startswith(_QUOTES))

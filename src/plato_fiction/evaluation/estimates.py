@@ -47,7 +47,7 @@ class Measure:
         weights: Iterable[float] | None = None,
         *,
         bounds: Range | None = None,
-    ) -> "Measure":
+    ) -> Measure:
         """Gather one value for each reply under the reply's context."""
         contexts = list(contexts)
         places = {context: place for place, context in enumerate(sorted(set(contexts), key=str))}
@@ -59,7 +59,7 @@ class Measure:
     def estimate(self) -> Estimate:
         return self._interval(self._resample(), self.bounds)
 
-    def minus(self, other: "Measure") -> Estimate:
+    def minus(self, other: Measure) -> Estimate:
         """The paired difference: both models are resampled on the same contexts."""
         if self.contexts != other.contexts:
             raise InputError("models can only be compared on the same contexts")

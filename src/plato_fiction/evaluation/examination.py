@@ -21,7 +21,7 @@ LABELS = {"from_memory": "Books, from memory", "with_lookup": "Books, with looku
 @dataclass(frozen=True)
 class Examination:
     quiz: list[Question]
-    library: "Library"
+    library: Library
 
     @classmethod
     def prepare(cls, quiz: str | Path, fiction: Sequence[str | Path], run: Run | None) -> Self:

@@ -71,7 +71,9 @@ class ReplyMetric(evaluate.Metric):
         answers = given["references"] if "references" in self.features else [[]] * count
         finished = given["finished"] if "finished" in self.features else [True] * count
         ids = [context or str(row) for row, context in enumerate(contexts)]
-        exchanges = list(map(Exchange, ids, (each.split("\n") for each in contexts), predictions, answers, finished))
+        exchanges = list(
+            map(Exchange, ids, (each.split("\n") for each in contexts), predictions, answers, finished, strict=False)
+        )
         results: dict[str, Any] = {}
         for name, metric in self.metrics.items():
             if measure := scorer.measure(metric, exchanges)[0]:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def collect_replies(
-    model: "Chatbot | str | Path",
+    model: Chatbot | str | Path,
     probes: Sequence[Probe],
     *,
     samples: int = 1,

@@ -27,11 +27,11 @@ class Scores:
     def estimates(self) -> dict[str, Estimate]:
         return {name: measure.estimate() for name, measure in self.measures.items()}
 
-    def minus(self, other: "Scores") -> dict[str, Estimate]:
+    def minus(self, other: Scores) -> dict[str, Estimate]:
         """Paired differences from another model that replied to the same probes."""
         return {name: own.minus(other.measures[name]) for name, own in self.measures.items() if name in other.measures}
 
-    def versus(self, other: "Scores") -> dict[str, Estimate]:
+    def versus(self, other: Scores) -> dict[str, Estimate]:
         """Automatic `win`, `tie` and `lose` shares on the topic's contexts, by the sum of the metrics that decide."""
         own, theirs = self._merits(), other._merits()
         if own.keys() != theirs.keys():

@@ -18,7 +18,7 @@ PASS_MARK = 0.2
 class SenseJudge:
     """Asks a chat model, after showing it a few verdicts. What it says is cached, so a baseline is read only once."""
 
-    def __init__(self, model: "Teacher", language: str) -> None:
+    def __init__(self, model: Teacher, language: str) -> None:
         self.model, self.name = model, model.name
         self._task, request, *examples = lines(language, "sense")
         self._request = request.replace("\t", "\n")

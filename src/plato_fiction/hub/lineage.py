@@ -22,7 +22,7 @@ class Base:
     on_hub: bool = False
     licence: dict[str, str] = field(default_factory=dict)
     #: The model that wrote the training data, whose terms may apply too.
-    teacher: "Base | None" = None
+    teacher: Base | None = None
 
     @classmethod
     def of(cls, checkpoint: Checkpoint) -> Self:
@@ -68,7 +68,7 @@ def _text(path: Path) -> str:
 def _licence(card: Path | None) -> dict[str, str]:
     try:
         metadata = (card and metadata_load(card)) or {}
-    except (OSError, ValueError, yaml.YAMLError):
+    except OSError, ValueError, yaml.YAMLError:
         return {}
     found = {key: value[0] if isinstance(value, list) and value else value for key, value in metadata.items()}
     return (

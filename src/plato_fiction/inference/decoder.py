@@ -35,7 +35,7 @@ def can_replay_steps(model: PlatoKForCausalLM, length: int) -> bool:
 class Decoder:
     """Reads each prompt once, and then up to `steps` tokens of each of its `candidates` replies."""
 
-    def __new__(cls, model: PlatoKForCausalLM, *args: Any) -> "Decoder":
+    def __new__(cls, model: PlatoKForCausalLM, *args: Any) -> Decoder:
         return super().__new__(_UncachedDecoder if model.generation_config.use_cache is False else cls)
 
     def __init__(

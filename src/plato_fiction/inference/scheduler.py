@@ -107,7 +107,7 @@ class Scheduler:
                 _step(batch)
             running = [each for each in live if not each.job.ended]
 
-    def _admit(self, running: list["_Writing"]) -> None:
+    def _admit(self, running: list[_Writing]) -> None:
         while len(running) < MAX_RUNNING and sum(each.bytes for each in running) < self._budget:
             try:
                 job = self._waiting.popleft()

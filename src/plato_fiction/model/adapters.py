@@ -75,7 +75,7 @@ def base_of_adapter(name: str, revision: str | None = None) -> Stored | None:
     """The model that an adapter loads on, or None if `name` is not an adapter."""
     try:
         settings = find_adapter_config_file(cached_if_offline(name, revision), revision=revision)
-    except (OSError, ValueError):  # load_config names the cause.
+    except OSError, ValueError:  # load_config names the cause.
         return None
     if settings is None:
         return None

@@ -94,7 +94,7 @@ def _render(tokenizer: PreTrainedTokenizerBase, *roles: str) -> str:
             tokenizer.apply_chat_template(messages, chat_template=start + tokenizer.get_chat_template(), **options)
             for start in (_LEAVE_DATES_OPEN, "")
         )
-    except (TemplateError, TypeError, ValueError):
+    except TemplateError, TypeError, ValueError:
         return ""
     # A line that is worked out from the date, such as yesterday's, cannot be kept current and is left out.
     lines = set(today.split("\n"))

@@ -313,7 +313,7 @@ def parse_settings(pairs: Iterable[str], **flags: Any) -> dict[str, Any]:
     """
     try:
         given = [(key, yaml.load(value, _NoRepeatedKeys)) for key, value in (pair.split("=", 1) for pair in pairs)]
-    except (ValueError, yaml.YAMLError):
+    except ValueError, yaml.YAMLError:
         raise InputError("Give each setting as KEY=VALUE, with a YAML value.") from None
     given += [(key, value) for key, value in flags.items() if value is not None]
     _check_once(key for key, _ in given)

@@ -1,1 +1,1 @@
-"""What every package may need: files, hardware, lazy imports, offline use and other libraries' private names."""
+"""What every package may need: files, hardware, offline use and other libraries' private names."""

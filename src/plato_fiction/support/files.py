@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import xxhash
 
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
 
 Json = dict[str, Any]
-Model = TypeVar("Model", bound="BaseModel")
 
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
@@ -59,7 +58,7 @@ def read_json(path: Path) -> Json:
     return _parse(path.read_bytes(), str(path)) if path.is_file() else {}
 
 
-def read_model(path: Path, kind: type[Model]) -> Model | None:
+def read_model[Model: BaseModel](path: Path, kind: type[Model]) -> Model | None:
     """The checked content of a JSON file, or None if there is no such file."""
     from pydantic import ValidationError
 

@@ -4,7 +4,6 @@ import random
 import re
 from collections.abc import Iterator, Sequence
 from itertools import cycle
-from typing import TypeVar
 
 import numpy as np
 
@@ -21,8 +20,6 @@ MESSAGE_TOKENS, REPLY_TOKENS = {"en": 20, "ja": 40}, {"en": 56, "ja": 80}
 MESSAGE_TEMPERATURE, REPLY_TEMPERATURE = 0.7, 0.5
 VOICE_LINES, EXAMPLES = 3, 3
 
-Item = TypeVar("Item")
-
 
 class Desk:
     def __init__(
@@ -35,14 +32,14 @@ class Desk:
         #: For each passage, how much it is tied to its own scene.
         self.boundness = np.array([min(6, len(find(each.text))) + (not each.spoken) for each in passages])
         general = np.argsort(self.boundness, kind="stable")[: max(VOICE_LINES, len(passages) // 8)]
-        self.lines = [passages[at].text for at in general]
+        self.lines = [passages[at].text for at in general.tolist()]
 
     def ask(self, requests: Sequence[Request], tokens: dict[str, int] = REPLY_TOKENS) -> list[Written]:
         temperature = MESSAGE_TEMPERATURE if tokens is MESSAGE_TOKENS else REPLY_TEMPERATURE
         options = {"max_tokens": tokens[self.shelf.language], "temperature": temperature, "seed": self.seed}
         return Notebook().ask(self.teacher, requests, **options)
 
-    def in_turn(self, items: Sequence[Item]) -> Iterator[Item]:
+    def in_turn[Item](self, items: Sequence[Item]) -> Iterator[Item]:
         return cycle(self.rng.sample(items, len(items)))
 
     def manner(self) -> Manner:

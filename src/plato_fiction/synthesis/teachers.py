@@ -135,7 +135,7 @@ def _explained() -> Iterator[None]:
 
     try:
         yield
-    except (openai.AuthenticationError, openai.PermissionDeniedError):
+    except openai.AuthenticationError, openai.PermissionDeniedError:
         raise InputError("The teacher's server refused the key. Set OPENAI_API_KEY.") from None
     except openai.OpenAIError as error:
         cause = str(error).replace(_key(), "(the key)")

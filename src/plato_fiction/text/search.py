@@ -51,7 +51,7 @@ def terms(text: str) -> list[str]:
     found: list[str] = []
     for match in _TERM.finditer(text):
         run = match[0]
-        found += [*run, *map(str.__add__, run, run[1:])] if match["kanji"] else [run]
+        found += [*run, *map(str.__add__, run, run[1:], strict=False)] if match["kanji"] else [run]
     return [_stem(word) for word in found if word not in _STOP_WORDS]
 
 

@@ -65,7 +65,7 @@ class Interruption(TrainerCallback):
     def __init__(self) -> None:
         self.asked = self.stopped = False
         # Votes stay on the CPUs, so that taking one at each step never makes a GPU wait.
-        self._voters = torch.distributed.new_group(backend="gloo") if torch.distributed.is_initialized() else None
+        self._voters: Any = torch.distributed.new_group(backend="gloo") if torch.distributed.is_initialized() else None
 
     @contextmanager
     def listening(self) -> Iterator[None]:

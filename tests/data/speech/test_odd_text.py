@@ -34,7 +34,7 @@ def test_any_text_gives_well_formed_conversations_in_its_own_words(language, dat
     for _, turns in mine_speech([chapter], language):
         names = [speaker for speaker, _ in turns]
         assert len(names) > 1
-        assert all(map(str.__ne__, names, names[1:]))
+        assert all(map(str.__ne__, names, names[1:], strict=False))
         assert not {"", "system", "user", "assistant"} & set(names)
         for _, text in turns:
             assert text and text == text.strip() and text[-1] not in ",、"

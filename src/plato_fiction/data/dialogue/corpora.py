@@ -88,7 +88,7 @@ def _turns_in(cell: str) -> list[str] | list[Said]:
     if END_OF_UTTERANCE in cell:
         return _split(cell)
     before, *parts = _CHAT_ROLE.split(cell.lstrip())
-    return read_labelled(_lines(cell)) if before else list(map(Said, parts[::2], parts[1::2]))
+    return read_labelled(_lines(cell)) if before else list(map(Said, parts[::2], parts[1::2], strict=False))
 
 
 def _lines(cell: str) -> list[str]:

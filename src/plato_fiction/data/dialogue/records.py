@@ -38,5 +38,5 @@ def adapted(rows: Iterable[tuple[int, Any]], adapt: Callable[[Any], Any]) -> Row
     for number, row in rows:
         try:
             yield number, row if isinstance(row, BadRow) else adapt(row)
-        except (LookupError, TypeError, AttributeError, ValueError):
+        except LookupError, TypeError, AttributeError, ValueError:
             yield number, BadRow(f"not in the form that its layout has (it has: {listed(row)})")

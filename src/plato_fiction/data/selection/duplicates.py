@@ -53,7 +53,7 @@ class Sketch:
         width = _BAND * len(self.minima) // _PERMUTATIONS
         return [_key(self.minima[at : at + width], at) for at in range(0, len(self.minima), width)]
 
-    def share_in(self, other: "Sketch") -> float:
+    def share_in(self, other: Sketch) -> float:
         """An estimate of how much of this book the other one holds."""
         pairs = zip(array("I", self.minima), array("I", other.minima), strict=True)
         jaccard = sum(mine == theirs for mine, theirs in pairs) / _PERMUTATIONS

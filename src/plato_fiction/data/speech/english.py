@@ -75,11 +75,11 @@ class English:
     def __init__(self, paragraphs: Sequence[Parts]) -> None:
         self._tagged, self._narrated = cache(tagged), cache(self._read_people)
         spoken = [parts for parts in paragraphs if len(parts) > 1]
-        tags = [next(filter(None, map(self._tag, parts[1::2], parts[2::2])), "") for parts in spoken]
+        tags = [next(filter(None, map(self._tag, parts[1::2], parts[2::2], strict=False)), "") for parts in spoken]
         narration = "\n".join(["", *(piece for parts in paragraphs for piece in parts[::2])])
         self._names = Names(narration, "\n".join(piece for parts in spoken for piece in parts[1::2]), tags)
         replies = [len(last) > 1 and not parts[0] for last, parts in pairwise([[""], *paragraphs]) if len(parts) > 1]
-        self._cast = Cast(list(map(self._line, tags, spoken, replies)), self._names)
+        self._cast = Cast(list(map(self._line, tags, spoken, replies, strict=True)), self._names)
         self.people, self._mentions = self._cast.people, self._cast.mentions
 
     def _tag(self, quotation: str, after: str) -> str:

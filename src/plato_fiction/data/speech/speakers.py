@@ -71,4 +71,5 @@ def _runs(chapter: Sequence[Utterance]) -> list[list[Utterance]]:
 def _guess(scene: Scene, evidence: Evidence) -> list[Guess]:
     speakers, goes_on, replies = infer(evidence)
     likeliest = [scene.people[at] for at in speakers.argmax(1).tolist()]
-    return list(map(Guess, scene.utterances, likeliest, speakers.max(1).tolist(), goes_on.tolist(), replies.tolist()))
+    columns = speakers.max(1).tolist(), goes_on.tolist(), replies.tolist()
+    return list(map(Guess, scene.utterances, likeliest, *columns, strict=True))

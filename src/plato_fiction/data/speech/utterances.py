@@ -66,7 +66,7 @@ class Language(Protocol):
     def goes_on(self, tag: str) -> bool:
         """Whether a tag says that its speaker was already speaking."""
 
-    def answers(self, previous: "Utterance", utterance: "Utterance") -> bool:
+    def answers(self, previous: Utterance, utterance: Utterance) -> bool:
         """Whether the words or tags show the second to be a reply."""
 
     def mend(self, speech: str, narration: str, rest: str) -> str:

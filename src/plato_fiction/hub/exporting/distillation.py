@@ -40,7 +40,7 @@ class Gap:
 
     divergence: float
     agreement: float
-    undistilled: "Gap | None" = None
+    undistilled: Gap | None = None
 
     def __str__(self) -> str:
         text = f"{self.agreement:.1%} of the likeliest tokens agree (divergence {self.divergence:.3f})"

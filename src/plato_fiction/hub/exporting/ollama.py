@@ -41,7 +41,7 @@ _TURNS = """\
 {{- if not $open }}{{ %(prompt)s }}{{ end }}"""
 
 
-def modelfile(turn_format: "TurnFormat", stops: Sequence[str], *, added_first: str) -> bytes:
+def modelfile(turn_format: TurnFormat, stops: Sequence[str], *, added_first: str) -> bytes:
     """The Modelfile of the folder that it is in. `added_first` is the token that the tokenizer begins any text with."""
     template, user = _template(turn_format, added_first), turn_format.headers[1]
     stops = [stop for stop in dict.fromkeys([*stops, user.strip()]) if _can_be_quoted(stop)]
@@ -50,7 +50,7 @@ def modelfile(turn_format: "TurnFormat", stops: Sequence[str], *, added_first: s
     return _sealed(b"FROM .\n" + "".join(f"{line}\n" for line in lines).encode())
 
 
-def _template(turns: "TurnFormat", added_first: str) -> str:
+def _template(turns: TurnFormat, added_first: str) -> str:
     from ...model.turn_format import dated
 
     assistant, user = turns.headers[:2]

@@ -26,7 +26,7 @@ class Export:
 
     path: Path
     modelfile: Path
-    gap: "Gap | None"
+    gap: Gap | None
 
 
 def export(
@@ -95,7 +95,7 @@ def _write_stock(
     distill: bool,
     progress: Callable[[str], object],
     check: Callable[[Path], object] = lambda folder: None,
-) -> "Gap | None":
+) -> Gap | None:
     """`check` sees all but the weights before any distillation, so that what is refused is refused early."""
     # All that can be refused without torch has been, since importing it takes seconds.
     from ...model import load_model

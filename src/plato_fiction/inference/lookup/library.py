@@ -55,7 +55,7 @@ class Library:
         folder = Path(constants.HF_ASSETS_CACHE, "plato-fiction", "books", xxhash.xxh3_128_hexdigest(key.encode()))
         try:
             index = Index.load(folder)
-        except (InputError, OSError):
+        except InputError, OSError:
             index = Index.build(inputs, encoding)
             with suppress(InputError, OSError):  # Without a cache, the next start is only slower.
                 index.save(folder)

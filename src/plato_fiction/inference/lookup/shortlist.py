@@ -24,6 +24,6 @@ def shortlist(index: Index, weights: Mapping[str, float], count: int) -> list[ra
         total += near[reach:-reach]
     spans: list[range] = []
     while len(spans) < count and total[best := int(total.argmax())] > 0:
-        spans.append(span := index.around(range(best, best + 1), lambda at: total[at] >= 0))
+        spans.append(span := index.around(range(best, best + 1), lambda at: bool(total[at] >= 0)))
         total[span.start : span.stop] = -1
     return spans

@@ -38,7 +38,7 @@ class Samples:
         built_in = len(encoder.encode_opening([]))
         self.max_length = fitting_length(encoder, max(given, built_in), max_length)
         self.common_opening = 0 if given or encoder.format.system_in else built_in
-        self._table = concatenate_datasets(list(map(self._tokenise, sources, parts)))
+        self._table = concatenate_datasets(list(map(self._tokenise, sources, parts, strict=True)))
         plans = self._table.data.column("plans").combine_chunks()
         if not len(plans.flatten()):
             raise InputError("No session has a reply to learn from, so there would be no labels.")
