@@ -3,6 +3,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from shelf import jsonl, story, write
@@ -10,6 +11,7 @@ from typer.testing import CliRunner
 
 from plato_fiction import InputError, load_sessions
 from plato_fiction.cli.app import app
+from plato_fiction.data import pipeline
 
 COMMAND = [sys.executable, "-m", "plato_fiction", "convert"]
 
@@ -110,6 +112,15 @@ def test_a_script_with_no_main_guard_can_use_several_processes():
     write("a.txt", story(1, 30))
     write("script.py", "import plato_fiction\nplato_fiction.load_sessions('a.txt', num_proc=2)\nprint('done')")
     assert subprocess.run([sys.executable, "script.py"], capture_output=True, text=True).stdout == "done\n"
+
+
+@pytest.mark.parametrize(("system", "size", "expected"), [("linux", 2000, 4), ("linux", 10, 1), ("darwin", 2000, 1)])
+def test_a_run_reads_with_several_processes_only_where_that_is_safe_and_pays(monkeypatch, system, size, expected):
+    write("a.txt", "a" * size)
+    monkeypatch.setattr(pipeline, "_WORTH_PROCESSES", 1000)
+    monkeypatch.setattr(pipeline, "sys", SimpleNamespace(platform=system))
+    monkeypatch.setattr(pipeline.os, "process_cpu_count", lambda: 16)
+    assert pipeline.processes_for("a.txt") == expected
 
 
 def test_a_personal_chat_is_called_private_and_is_quoted_in_no_report():

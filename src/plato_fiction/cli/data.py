@@ -11,7 +11,7 @@ from .app import app
 
 _CUTTING, _SELECTING, _READING = "Cutting", "Selecting", "Reading"
 #: One process filters all that the others convert, and it keeps up with about four.
-_PROCESSES = min(os.cpu_count() or 1, 4)
+_PROCESSES = min(os.process_cpu_count() or 1, 4)
 
 _Paths = Annotated[list[str], Argument(help="Files, folders, globs or Hub datasets.", metavar="PATH...")]
 _Encoding = Annotated[

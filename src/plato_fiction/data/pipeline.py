@@ -15,6 +15,7 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing, contextmanager
 from functools import partial
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, check_count
@@ -34,6 +35,8 @@ from .speech import Person
 logger = logging.getLogger(__name__)
 
 _BATCH_SIZE = 1 << 18
+#: Files of fewer bytes in all are read in a few seconds.
+_WORTH_PROCESSES = 8e6
 #: A stream must start before its end has been read, so its conversations are folded this many rows at a time.
 _STREAMED_ROWS = 50_000
 
@@ -47,6 +50,13 @@ def load_cast(paths: Paths, style: Style = "speech", *, num_proc: int | None = N
     cast = count_cast(conversion, conversion.people)
     log_warnings(conversion.reports.values())
     return cast
+
+
+def processes_for(paths: Paths) -> int:
+    """How many to convert with when the caller has not said. Only forked ones are safe without a main guard."""
+    files = (Path(given.location) for given in find_inputs(paths) if not given.is_remote)
+    is_large = sum(file.stat().st_size for file in files if file.is_file()) > _WORTH_PROCESSES
+    return min(os.process_cpu_count() or 1, 4) if is_large and sys.platform == "linux" else 1
 
 
 def log_warnings(reports: Iterable[FileReport]) -> None:

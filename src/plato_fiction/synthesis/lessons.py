@@ -10,6 +10,7 @@ from tqdm.auto import tqdm
 
 from ..data import load_sessions
 from ..data.files.finding import Paths
+from ..data.pipeline import processes_for
 from ..data.selection.exclusion import WordList
 from ..data.selection.slurs import holds_slur
 from ..errors import InputError, check_count
@@ -122,11 +123,12 @@ def default_count(character: str | None) -> int:
 
 
 def read_prose(books: Paths, **options: Any) -> Dataset:
-    options["min_words"] = PASSAGE_WORDS[0]
+    options = {"num_proc": processes_for(books)} | options | {"min_words": PASSAGE_WORDS[0]}
     return load_sessions(books, "narration", **options)
 
 
 def read_shelf(books: Paths, character: str | None = None, **options: Any) -> Shelf:
+    options.setdefault("num_proc", processes_for(books))
     sessions = read_prose(books, **options).to_list()
     with suppress(*() if character else [InputError]):  # Books with no speech still have a voice.
         sessions += load_sessions(books, "speech", character=character, **options).to_list()

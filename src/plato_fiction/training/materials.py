@@ -12,6 +12,7 @@ from datasets import Dataset, concatenate_datasets
 from transformers import PreTrainedTokenizerBase
 
 from ..data import load_with_reports
+from ..data.pipeline import processes_for
 from ..data.selection.held_out import hold_out
 from ..errors import InputError
 from ..model import ChatEncoder, PlatoKConfig, PlatoKForCausalLM, load_config, load_model
@@ -167,7 +168,7 @@ class Materials:
         if asked.character and style == ("speech" if asked.fiction else "dialogue"):
             options["character"] = asked.character
         try:
-            sessions, reports = load_with_reports(paths, style, **options)
+            sessions, reports = load_with_reports(paths, style, num_proc=processes_for(paths), **options)
         except InputError as error:
             return error, 0
         if dropped := sum((Counter(report.dropped) for report in reports), Counter()):

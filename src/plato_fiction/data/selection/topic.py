@@ -12,7 +12,7 @@ from ...text.embeddings import MULTILINGUAL, embed, load_encoder
 from ...text.sentences import split_long
 from ...text.words import join_text
 
-_CPU_BUDGET = 80_000
+_CPU_BUDGET = 40_000
 _WINDOW_WORDS = 80
 _CHUNK = 1024
 
@@ -32,7 +32,7 @@ def nearest(
     scores, lengths = _quick_scores(map(_text, sessions()), target)
     ranking = np.argsort(-scores, kind="stable")
     if budget is None:
-        budget = _CPU_BUDGET if load_encoder(MULTILINGUAL).device.type == "cpu" else 50 * _CPU_BUDGET
+        budget = _CPU_BUDGET if load_encoder(MULTILINGUAL).device.type == "cpu" else 100 * _CPU_BUDGET
     by_doubt = np.argsort(np.abs(np.arange(count) - wanted + 0.5), kind="stable")
     places = np.sort(by_doubt[np.cumsum(lengths[ranking[by_doubt]]) <= budget])
     doubtful = np.sort(ranking[places])
