@@ -1,5 +1,7 @@
 import logging
 import shutil
+import sys
+from unittest import mock
 
 import novella
 import pytest
@@ -138,7 +140,7 @@ def test_an_index_is_cached_by_content_and_rebuilt_if_damaged(books, cache, tmp_
 
     def indexes():
         caplog.clear()
-        with caplog.at_level(logging.WARNING):
+        with caplog.at_level(logging.WARNING), mock.patch.object(sys.stderr, "isatty", lambda: True):
             Library.from_books(moved)
         assert "skipped cover.png" in caplog.text
         return "Indexing" in capsys.readouterr().err

@@ -57,7 +57,7 @@ class Index:
         rows: dict[str, list] = {"book": [], "chapter": [], "language": [], "text": []}
         vocabulary = {"": 0}
         ids: list[list[int]] = []
-        with tqdm(total=len(inputs), desc="Indexing the books", unit="file") as bar:
+        with tqdm(total=len(inputs), desc="Indexing the books", unit="file", disable=None) as bar:
             for session in conversion:
                 number = part_of(session["id"]).rpartition("#")[2]
                 texts = [turn["text"] for turn in session["turns"]]
