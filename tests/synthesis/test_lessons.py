@@ -33,6 +33,7 @@ def test_the_command_writes_ordinary_sessions_that_say_where_they_came_from(serv
     words = ["synthesize", STORIES / "en", "--topic", TOPIC, "--teacher-url", server.url, "--count", 30]
     result = CliRunner().invoke(app, list(map(str, [*words, "--out", tmp_path / name])), catch_exceptions=False)
     assert "sea-teacher.gguf wrote 27 conversations" in result.stdout
+    assert "written 30 of 30 replies" in result.stderr
     sessions = load_sessions(tmp_path / name, "dialogue").to_list()
     assert {len(session["turns"]) for session in sessions} == {2, 4, 6}
     for session in sessions:

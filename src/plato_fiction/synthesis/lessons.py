@@ -1,6 +1,9 @@
 """The whole job of `synthesize`: books in, conversations out."""
 
+import sys
+import time
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -82,7 +85,7 @@ def synthesize(
             library = Library.from_books(books, encoding=options.get("encoding"))
             persona = desk.prompts.persona = persona or draft_persona(desk, library, name)
         desk.filters.allow_names(persona or "")
-        sessions = Writer(desk, subjects, topic).write(count, bar.update)
+        sessions = Writer(desk, subjects, topic).write(count, _in_lines(count) if bar.disable else bar.update)
         if name:
             bar.set_description(f"Writing small talk and answers on the plot with {model.name}")
             sessions += write_character(desk, library, name, count)
@@ -93,6 +96,18 @@ def synthesize(
     if not sessions:
         raise InputError(f"{lessons} Try another teacher.")
     return lessons
+
+
+def _in_lines(count: int) -> Callable[[int], None]:
+    """Progress for a log file, which would otherwise be silent for half an hour."""
+    began, written = time.monotonic(), 0
+
+    def say(more: int) -> None:
+        nonlocal written
+        written, spent = written + more, tqdm.format_interval(time.monotonic() - began)
+        print(f"The teacher has written {written:,} of {count:,} replies after {spent}.", file=sys.stderr)
+
+    return say
 
 
 def _allowed(sessions: list[Session], options: dict[str, Any], dropped: Counter[str]) -> list[Session]:
