@@ -36,7 +36,7 @@ class Scripted:
                 return "Who knows?"
             return f"Where did Bram hide the {found[1]}? Answer: {rng.choice([found[2], 'moon'])}"
         if fact := re.search(r"It is: (\w+)", asked):
-            return f"He put it in the {fact[1]}."
+            return f"{rng.choice(['He', 'Yes, that is correct. He', 'You are right, he'])} put it in the {fact[1]}."
         count = 1 if "Under 12 words" in task else 3
         return (f"{request.opening}, a pilot. " if "Tilda" in request.opening else "") + " ".join(
             sentence(rng) for _ in range(count)

@@ -1,5 +1,6 @@
 """What a character needs beyond a topic: to know who they are, to stay themselves, and to answer from the books."""
 
+import re
 from collections.abc import Sequence
 from itertools import chain, islice
 
@@ -53,6 +54,8 @@ def _on_the_plot(desk: Desk, library: Library, count: int) -> list[list[str]]:
     ]
     manner = desk.manner()
     replies = _answers(desk, [desk.prompts.in_character(text, manner) for text in shown], [f.answer for f in answered])
+    replies = [re.sub(desk.prompts.words["agreeing"], "", reply) for reply in replies]
+    replies = [reply[:1].upper() + reply[1:] for reply in replies]
     taught, not_said = dict(zip(answered, replies, strict=True)), desk.in_turn(desk.prompts.words["not_said"])
     chats = []
     for fact in facts:

@@ -79,6 +79,8 @@ first_person: '\b(?:I|[Mm]y|me)\b'
 question_words: [Who, What, Where, What, How, Why, What, Who]
 answer_mark: "Answer:"
 fact_request: "{passage}\n\n{question} (It is: {answer}.)"
+# Shown the answer, a teacher may first agree with it. Its student would then agree with questions.
+agreeing: '(?i)^(?:(?:yes|indeed|(?:that|you)(?: is| are|[''’]s|[''’]re) (?:quite )?(?:correct|right))[,.;!] )+'
 not_said: [I cannot tell you that; nothing I recall speaks of it., That I do not know; the books do not say.,
   "Of that I find no word, and I will not guess.", The books do not say; ask me something else of the story.]
 

@@ -69,6 +69,7 @@ first_person: 私|僕|俺|おれ|自分
 question_words: [""]
 answer_mark: 答え：
 fact_request: "{passage}\n\n{question}（答えは「{answer}」です。）"
+agreeing: '^(?:(?:はい|ええ|そうです|その(?:通|とお)り(?:です)?|正解です)[、。])+'
 not_said: [それは分りません。本には書かれていないのです。, その事は、私の知る限りどこにも書いてありません。,
   さあ、それは知りません。当て推量は止しておきましょう。]
 
