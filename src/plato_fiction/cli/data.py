@@ -1,6 +1,5 @@
 """The `convert` and `cast` commands."""
 
-import os
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,8 +9,6 @@ from ..sessions import Style
 from .app import app
 
 _CUTTING, _SELECTING, _READING = "Cutting", "Selecting", "Reading"
-#: One process filters all that the others convert, and it keeps up with about four.
-_PROCESSES = min(os.process_cpu_count() or 1, 4)
 
 _Paths = Annotated[list[str], Argument(help="Files, folders, globs or Hub datasets.", metavar="PATH...")]
 _Encoding = Annotated[
@@ -86,10 +83,10 @@ def convert(
     from ..apps.conversion import export_and_report
     from ..data.files.finding import find_inputs
     from ..data.options import Options
-    from ..data.pipeline import Conversion
+    from ..data.pipeline import Conversion, most_processes
 
     options = Options.from_keywords(**{field.name: given[field.name] for field in fields(Options)})
-    num_proc = _PROCESSES if num_proc is None else num_proc
+    num_proc = most_processes() if num_proc is None else num_proc
     export_and_report(Conversion(find_inputs(paths), options, num_proc=num_proc), out, format, overwrite)
 
 
@@ -105,6 +102,7 @@ def cast(
 ) -> None:
     """List who speaks in books: their names, how much they say, and a line of theirs."""
     from ..apps.cast_list import show_cast
-    from ..data import load_cast
+    from ..data.pipeline import load_cast, most_processes
 
-    show_cast(load_cast(paths, style, num_proc=_PROCESSES, encoding=encoding, speaker_column=speaker_column), count)
+    people = load_cast(paths, style, num_proc=most_processes(), encoding=encoding, speaker_column=speaker_column)
+    show_cast(people, count)

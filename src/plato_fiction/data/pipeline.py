@@ -52,11 +52,16 @@ def load_cast(paths: Paths, style: Style = "speech", *, num_proc: int | None = N
     return cast
 
 
+def most_processes() -> int:
+    """One process filters all that the others convert, and it keeps up with about four."""
+    return min(os.process_cpu_count() or 1, 4)
+
+
 def processes_for(paths: Paths) -> int:
     """How many to convert with when the caller has not said. Only forked ones are safe without a main guard."""
     files = (Path(given.location) for given in find_inputs(paths) if not given.is_remote)
     is_large = sum(file.stat().st_size for file in files if file.is_file()) > _WORTH_PROCESSES
-    return min(os.process_cpu_count() or 1, 4) if is_large and sys.platform == "linux" else 1
+    return most_processes() if is_large and sys.platform == "linux" else 1
 
 
 def log_warnings(reports: Iterable[FileReport]) -> None:

@@ -19,7 +19,7 @@ from ..data.selection.slurs import holds_slur
 from ..errors import InputError, check_count
 from ..inference import Library
 from ..runs.personas import read_persona
-from ..sessions import Session
+from ..sessions import Session, Style
 from .character import draft_persona, write_character
 from .conversations import Writer
 from .desk import Desk
@@ -137,16 +137,20 @@ def default_count(character: str | None) -> int:
     return COUNT // 2 if character else COUNT
 
 
+def _read(books: Paths, style: Style, **options: Any) -> Dataset:
+    options.setdefault("num_proc", processes_for(books))
+    return load_sessions(books, style, **options)
+
+
 def read_prose(books: Paths, **options: Any) -> Dataset:
-    options = {"num_proc": processes_for(books)} | options | {"min_words": PASSAGE_WORDS[0]}
-    return load_sessions(books, "narration", **options)
+    options["min_words"] = PASSAGE_WORDS[0]
+    return _read(books, "narration", **options)
 
 
 def read_shelf(books: Paths, character: str | None = None, **options: Any) -> Shelf:
-    options.setdefault("num_proc", processes_for(books))
     sessions = read_prose(books, **options).to_list()
     with suppress(*() if character else [InputError]):  # Books with no speech still have a voice.
-        sessions += load_sessions(books, "speech", character=character, **options).to_list()
+        sessions += _read(books, "speech", character=character, **options).to_list()
     return Shelf(sessions)
 
 
