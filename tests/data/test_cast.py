@@ -81,6 +81,15 @@ def test_every_route_gives_the_same_sessions_and_they_can_be_read_again(harbour)
     ]
 
 
+def test_a_book_without_the_character_is_not_warned_of_but_an_empty_one_is(harbour, caplog):
+    Path("mill.txt").write_text('"The wheel has stopped," said Odo.\n\n"Then mend it," said Greta.', encoding="utf-8")
+    Path("blank.txt").touch()
+    assert {row["source"] for row in load_sessions([harbour, "mill.txt", "blank.txt"], character="Penn")} == {
+        "harbour.txt"
+    }
+    assert "blank.txt" in caplog.text and "mill.txt" not in caplog.text
+
+
 def test_in_messages_the_character_is_the_assistant_even_when_speaking_first(harbour):
     run("convert", harbour, "--character", "Penn", "--format", "messages", "--out", "a.jsonl")
     messages = json.loads(Path("a.jsonl").read_text(encoding="utf-8"))["messages"]

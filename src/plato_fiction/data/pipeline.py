@@ -155,7 +155,7 @@ class Conversion:
                     elif result.keys and not seen.add_key(result.keys[at]):
                         report.drop("duplicate")
                     else:
-                        session["id"] = seen.unique_id(session["id"])
+                        session["id"], report.was_read = seen.unique_id(session["id"]), True
                         yield result.file, session
 
     def _report(self, result: Result) -> FileReport:

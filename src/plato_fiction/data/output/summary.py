@@ -27,6 +27,8 @@ class FileReport:
     dropped: dict[str, int] = field(default_factory=dict)
     #: Whether it is an export of someone's own chats.
     private: bool = False
+    #: Whether it gave sessions before some were chosen by character or topic.
+    was_read: bool = False
 
     def skip(self, reason: str, row: int | None) -> None:
         reason = printable(reason)
@@ -55,8 +57,8 @@ class FileReport:
         return [*self.faults(), *(f"{count:,} {reason}" for reason, count in counts.items() if count)]
 
     def warning(self) -> str | None:
-        """A line for the log, unless the file was read in full and gave sessions."""
-        if not self.sessions:
+        """A line for the log, unless the file was read in full. On a shelf, it is no fault to lack the character."""
+        if not self.was_read:
             return f"skipped {self.name}: {'; '.join(self.notes())}"
         return f"{self.name}: skipped {'; '.join(self.faults())}" if self.faults() else None
 
