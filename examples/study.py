@@ -75,7 +75,7 @@ class Study:
             "untuned": self.replies("untuned", lambda _: options.base, seeds),
             "untuned, topic prompt": self.replies("prompted", lambda _: options.base, seeds, system=prompt),
             "default": self.taught("default"),
-            "default, no narration": self.taught("ablation", narration_weight=0),
+            "default, with narration": self.taught("ablation", narration_weight=0.3),
             "no teacher": self.tuned("books", teacher="none", **books, **chats),
             "dialogue only": self.tuned("dialogue", **chats),
             "paper: mixed": self.tuned("paper", "paper", **books, **chats),
@@ -83,7 +83,7 @@ class Study:
         }
         scores = score_replies(arms, topic=options.topic, fiction=[options.fiction])
         self.report("Table 1", scores, "untuned")
-        pairs = [("default", "untuned, topic prompt"), ("default", "default, no narration")]
+        pairs = [("default", "untuned, topic prompt"), ("default, with narration", "default")]
         pairs += [("no teacher", "untuned"), ("paper: mixed", "dialogue only")]
         differences = {f"{one} − {other}": scores[one].minus(scores[other]) for one, other in pairs}
         self.results["Differences"] = {name: as_json(each) for name, each in differences.items()}

@@ -61,6 +61,9 @@ class _Handler(BaseHTTPRequestHandler):
             return self.send({"error": {"message": f"No, {key}."}}, fault)
         rng = random.Random(json.dumps([asked["messages"], asked["seed"]]))
         text = " ".join(sentence(rng) for _ in range(3 if asked["max_tokens"] > 50 else 1))
+        if "in that voice" in asked["messages"][0]["content"]:  # Small talk takes up its message, and may stray.
+            rest = rng.choice([sentence(rng) + " The sea! Ships, sailing!", " ".join(rng.sample(KINDS, 12)) + "."])
+            text = f"{asked['messages'][-1]['content']} {rest}"
         return self.send(
             {
                 "choices": [

@@ -129,8 +129,8 @@ def test_the_study_makes_its_tables(tiny_base, monkeypatch):
         record = json.loads(Path(f"runs/study/models/{arm}/run.json").read_bytes())
         return [share["source"] for share in record["mix"]], record["recipe"]["styles"], record["recipe"]["context"]
 
-    assert trained("default-0") == (["taught", "replay", "narration"], None, "causal")
-    assert trained("ablation-0")[0] == ["taught", "replay"]
+    assert trained("default-0") == (["taught", "replay"], None, "causal")
+    assert trained("ablation-0")[0] == ["taught", "replay", "narration"]
     assert trained("books-0") == (["fiction", "dialogue"], ["speech"], "causal")
     assert trained("dialogue-0") == (["dialogue"], None, "causal")
     assert trained("paper-0") == (["fiction", "dialogue"], ["narration"], "bidirectional")

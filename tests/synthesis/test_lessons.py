@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,7 @@ from plato_fiction import InputError, Recipe, load_sessions
 from plato_fiction.cli import app
 from plato_fiction.data.output.writing import write_output
 from plato_fiction.runs.folder import RunFolder
+from plato_fiction.synthesis.conversations import _Talk
 from plato_fiction.training.defaults import settle
 from plato_fiction.training.materials import Materials
 
@@ -32,9 +34,11 @@ def test_the_command_writes_ordinary_sessions_that_say_where_they_came_from(serv
     monkeypatch.setattr("plato_fiction.synthesis.conversations.ROUND", 10)
     words = ["synthesize", STORIES / "en", "--topic", TOPIC, "--teacher-url", server.url, "--count", 30]
     result = CliRunner().invoke(app, list(map(str, [*words, "--out", tmp_path / name])), catch_exceptions=False)
-    assert "sea-teacher.gguf wrote 27 conversations" in result.stdout
     assert "written 30 of 30 replies" in result.stderr
     sessions = load_sessions(tmp_path / name, "dialogue").to_list()
+    assert f"sea-teacher.gguf wrote {len(sessions)} conversations" in result.stdout
+    sessions = [session for session in sessions if session["source"] != "everyday"]
+    assert len(sessions) == 27
     assert {len(session["turns"]) for session in sessions} == {2, 4, 6}
     for session in sessions:
         speakers = [turn["speaker"] for turn in session["turns"]]
@@ -45,6 +49,33 @@ def test_the_command_writes_ordinary_sessions_that_say_where_they_came_from(serv
     assert not [path for path in tmp_path.rglob("*") if path.is_file() and b"sk-secret" in path.read_bytes()]
     with pytest.raises(InputError, match="--overwrite"):
         CliRunner().invoke(app, list(map(str, [*words, "--out", tmp_path / name])), catch_exceptions=False)
+
+
+def test_everyday_messages_are_answered_in_the_voice_and_without_the_topic(server):
+    lessons = synthesize(server, count=60)
+    replies = [session["turns"][1]["text"] for session in lessons.sessions if session["source"] == "everyday"]
+    assert replies and not any("Ships" in reply for reply in replies)
+    assert lessons.dropped["replies dragging in the topic"]
+
+
+@pytest.mark.parametrize(("kept", "replayed"), [(True, {"factual"}), (False, {"factual", "everyday"})])
+def test_the_base_answers_everyday_messages_only_where_the_lessons_do_not(
+    server, tiny_base, tmp_path, few_replays, kept, replayed
+):
+    sessions = [each for each in synthesize(server, count=60).sessions if kept or each["source"] != "everyday"]
+    write_output(sessions, path := tmp_path / "a.jsonl", metadata=True, overwrite=False)
+    recipe = Recipe.load(base=tiny_base, fiction=STORIES / "en", teacher=path, validation_share=0)
+    _, replay = Materials(recipe).gather(recipe).samples.sources
+    assert set(replay.sessions["source"]) == replayed
+
+
+def test_the_last_few_replies_get_no_round_of_their_own(server, monkeypatch, capsys):
+    monkeypatch.setattr(
+        "plato_fiction.synthesis.conversations.Writer._answer",
+        lambda *_: [_Talk(["Hi", "Ahoy"], []) for _ in range(19)],
+    )
+    synthesize(server, count=20)
+    assert re.findall(r"written (\d+) of", capsys.readouterr().err) == ["19"]
 
 
 def test_a_failed_run_goes_on_where_it_stopped_and_a_second_asks_nothing(server):
@@ -79,7 +110,7 @@ def test_japanese_books_are_asked_about_in_japanese(server):
 
 def test_a_taught_run_mixes_lessons_with_replay_under_a_persona_that_it_saves(server, tiny_base, tmp_path, few_replays):
     settings = {"base": tiny_base, "fiction": STORIES / "en", "topic": TOPIC, "teacher_url": server.url, "lora": True}
-    out = plato_fiction.train(out=tmp_path / "out", max_steps=2, **settings)
+    out = plato_fiction.train(out=tmp_path / "out", max_steps=2, narration_weight=0.4, **settings)
     record = RunFolder(out).record()
     assert [share.source for share in record.mix] == ["taught", "replay", "narration"]
     taught, _, narration = record.mix
@@ -90,7 +121,7 @@ def test_a_taught_run_mixes_lessons_with_replay_under_a_persona_that_it_saves(se
         shown = AutoTokenizer.from_pretrained(folder).apply_chat_template(
             [{"role": "user", "content": "hi"}], tokenize=False
         )
-        assert f"system\nYou are a character in a novel. Talk with the user about {TOPIC}," in shown
+        assert "system\nYou are a character in a novel.<|im_end|>" in shown
     asked = len(server.requests)
     plato_fiction.train(out=out, resume=True, max_steps=3)
     assert (RunFolder(out).record().steps, len(server.requests)) == (3, asked)
@@ -105,7 +136,7 @@ def test_lessons_that_were_written_to_a_file_train_without_their_teacher(server,
         overwrite=False,
     )
     server.requests.clear()
-    settings = {"base": tiny_base, "fiction": STORIES / "en", "max_steps": 1, "narration_weight": 0}
+    settings = {"base": tiny_base, "fiction": STORIES / "en", "max_steps": 1}
     record = RunFolder(plato_fiction.train(out=tmp_path / "out", teacher=tmp_path / "a.jsonl", **settings)).record()
     assert (record.teacher, record.recipe["persona"]) == ("sea-teacher.gguf", "You keep a lighthouse.")
     assert [share.source for share in record.mix] == ["taught", "replay"] and not server.requests

@@ -102,8 +102,8 @@ class Recipe(_Targets):
     #: With no login or query, as the recipe is stored.
     teacher_url: str | None = Field(None, pattern=r"^https?://[^@?]+$")
     lessons: PositiveInt | None = None
-    replay_weight: float = Field(0.4, ge=0, allow_inf_nan=False)
-    narration_weight: float = Field(0.4, ge=0, allow_inf_nan=False)
+    replay_weight: float = Field(0.2, ge=0, allow_inf_nan=False)
+    narration_weight: float = Field(0, ge=0, allow_inf_nan=False)
     persona: str | None = None
     character: str | None = Field(None, pattern=r"\S")
     keep_index: bool | None = None

@@ -7,12 +7,13 @@ from itertools import chain, islice
 from ..inference import Library, with_passages
 from ..runs.personas import name_only
 from ..sessions import Session
+from .conversations import SMALL_TALK
 from .desk import VOICE_LINES, Desk
 from .prompts import Request, plain_prompts
 from .questions import holds, write_facts
 
-#: For each conversation on the topic: everyday messages answered in character, and questions on the plot.
-SMALL_TALK, PLOT = 0.4, 0.25
+#: Questions on the plot for each reply on the topic.
+PLOT = 0.25
 #: One question in this many is shown only passages that do not answer it.
 UNANSWERED = 6
 #: Exchanges in a session of small talk. A character who is only taught first replies drifts after a few.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import batched, islice
 
 import numpy as np
 
@@ -26,6 +26,10 @@ ANSWERS = 0.95
 _BOUND, _USED = 0.04, 0.15
 #: One conversation in this many goes on for another turn, and one leaves the topic and comes back.
 EVERY = 10
+#: Everyday messages answered for each reply on the topic.
+SMALL_TALK = 0.4
+#: The `source` of their sessions.
+EVERYDAY = "everyday"
 
 
 @dataclass
@@ -48,15 +52,20 @@ class Writer:
         """Write up to `count` exchanges, and tell `progress` how many more each round gives."""
         talks: list[_Talk] = []
         tried = 0
-        while size := min(ROUND, 3 * (count - len(talks)) // 2, MOST_TRIES * count - tried):
+        # The last few are the hardest to get past the filters, and a small round takes nearly as long as a full one.
+        enough = count - min(count // 10, ROUND // 3)
+        while len(talks) < enough and (size := min(ROUND, 3 * (count - len(talks)) // 2, MOST_TRIES * count - tried)):
             # Follow-ups to earlier rounds share this one's batch.
             going_on = [talk for talk in talks[EVERY - 1 :: EVERY] if not talk.was_followed]
             new = self._answer(self._open(size), self._follow_up(going_on))[: count - len(talks)]
             talks, tried = talks + new, tried + size
             progress(len(new))
-        self._add_asides(talks)
+        # A character's small talk is written with the rest of their part.
+        wanted = len(talks) // EVERY if self._desk.shelf.character else round(SMALL_TALK * len(talks))
+        _join(talks, everyday := self._small_talk(wanted))
         kept = [talk for talk in talks if talk.turns]
-        return [self._desk.session("taught", number, talk.turns, talk.passages) for number, talk in enumerate(kept)]
+        sessions = [self._desk.session("taught", at, talk.turns, talk.passages) for at, talk in enumerate(kept)]
+        return sessions + [self._desk.session(EVERYDAY, at, turns, []) for at, turns in enumerate(everyday)]
 
     def _open(self, count: int) -> list[str]:
         requests = [self._prompts.message(next(self._subjects), next(self._first_words)) for _ in range(count)]
@@ -83,8 +92,7 @@ class Writer:
         requests = [self._prompts.reply(chat, each.text, manner) for chat, each in zip(chats, passages, strict=True)]
         drafts = self._desk.ask([request for request in requests for _ in range(DRAFTS)])
         vectors = embed([draft.text for draft in drafts])
-        least = np.quantile(vectors @ self._everyday_vectors.T, ANSWERS, axis=-1)
-        answers = (vectors * asked.repeat(DRAFTS, axis=0)).sum(-1) > least
+        answers = self._answers(vectors, asked.repeat(DRAFTS, axis=0))
         talks = []
         for number, (draft, near) in enumerate(zip(drafts, self._on_topic(vectors, REPLY_ON_TOPIC), strict=True)):
             at = number // DRAFTS
@@ -102,21 +110,35 @@ class Writer:
         self._handicaps[best] += _USED
         return self._desk.passages[best]
 
-    def _on_topic(self, vectors: np.ndarray, share: float) -> list[bool]:
-        least = np.quantile(self._everyday_vectors @ self._topic, share) if self._has_topic else -np.inf
-        return (vectors @ self._topic > least).tolist()
+    def _answers(self, replies: np.ndarray, messages: np.ndarray) -> np.ndarray:
+        return (replies * messages).sum(-1) > np.quantile(replies @ self._everyday_vectors.T, ANSWERS, axis=-1)
 
-    def _add_asides(self, talks: list[_Talk]) -> None:
-        """Join some pairs of conversations by an everyday exchange, so that a student learns to leave the topic too."""
-        pairs = list(zip(talks[::EVERY], talks[EVERY // 2 :: EVERY], strict=False))
-        messages = list(islice(self._desk.in_turn(self._everyday), len(pairs)))
-        manner, is_character = self._desk.manner(), self._desk.shelf.character
-        requests = [
-            self._prompts.in_character(message, manner) if is_character else self._prompts.aside(message)
-            for message in messages
-        ]
-        for (first, second), message, written in zip(pairs, messages, self._desk.ask(requests), strict=True):
-            if reply := self._filters.aside(written):
-                first.turns += [message, reply, *second.turns]
-                first.passages += second.passages
-                second.turns = []
+    def _on_topic(self, vectors: np.ndarray, share: float) -> np.ndarray:
+        """With no topic, everything is."""
+        least = np.quantile(self._everyday_vectors @ self._topic, share) if self._has_topic else -np.inf
+        return vectors @ self._topic > least
+
+    def _small_talk(self, count: int) -> list[list[str]]:
+        """Everyday messages, answered in the same voice and without the topic. Otherwise a student keeps the voice for
+        messages that look like its lessons, and answers the rest as an assistant."""
+        exchanges = []
+        for messages in batched(islice(self._desk.in_turn(self._everyday), count), ROUND, strict=False):
+            manner = self._desk.manner()
+            drafts = self._desk.ask([self._prompts.in_character(message, manner) for message in messages])
+            vectors, asked = embed([draft.text for draft in drafts]), embed(messages)
+            strays = self._on_topic(vectors, REPLY_ON_TOPIC) & ~self._on_topic(asked, REPLY_ON_TOPIC)
+            for message, draft, answers, astray in zip(
+                messages, drafts, self._answers(vectors, asked), strays, strict=True
+            ):
+                if reply := self._filters.reply(draft, message, answers=answers, strays=astray, shown=manner.texts):
+                    exchanges.append([message, reply])
+        return exchanges
+
+
+def _join(talks: list[_Talk], asides: list[list[str]]) -> None:
+    """Join some pairs of conversations by an everyday exchange, so that a student learns to leave the topic too."""
+    for first, second in zip(talks[::EVERY], talks[EVERY // 2 :: EVERY], strict=False):
+        if asides:
+            first.turns += [*asides.pop(), *second.turns]
+            first.passages += second.passages
+            second.turns = []

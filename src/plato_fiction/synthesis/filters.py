@@ -49,7 +49,14 @@ class Filters:
         return text
 
     def reply(
-        self, written: Written, context: str, *, answers: bool, on_topic: bool = True, shown: Sequence[str] = ()
+        self,
+        written: Written,
+        context: str,
+        *,
+        answers: bool,
+        on_topic: bool = True,
+        strays: bool = False,
+        shown: Sequence[str] = (),
     ) -> str:
         text = _whole(written)
         if not self._shelf.character:  # A character's own way of addressing people is part of them.
@@ -62,6 +69,7 @@ class Filters:
             "quoting a sample line": WordRuns(shown, QUOTED_WORDS).found_in(text),
             "not answering": not answers,
             "off the topic": not on_topic,
+            "dragging in the topic": strays,
             "repetitive": len(phrases) - len(set(phrases)) > 2,
             "with an overused phrase": any(self._phrases[phrase] >= self._most_uses for phrase in phrases),
         }

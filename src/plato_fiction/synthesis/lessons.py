@@ -21,11 +21,11 @@ from ..inference import Library
 from ..runs.personas import read_persona
 from ..sessions import Session, Style
 from .character import draft_persona, write_character
-from .conversations import Writer
+from .conversations import EVERYDAY, Writer
 from .desk import Desk
 from .filters import Filters
 from .notebook import Notebook
-from .prompts import Prompts, one_line_prompt
+from .prompts import Prompts
 from .shelf import PASSAGE_WORDS, Passage, Shelf
 from .teachers import open_teacher
 
@@ -42,6 +42,10 @@ class Lessons:
     persona: str
     #: How much of the teacher's writing was left out, by cause.
     dropped: Counter[str]
+
+    @property
+    def has_small_talk(self) -> bool:
+        return any(session["source"] == EVERYDAY for session in self.sessions)
 
     def __str__(self) -> str:
         causes = ", ".join(f"{cause} ({count:,})" for cause, count in self.dropped.most_common())
@@ -69,7 +73,7 @@ def synthesize(
         persona: Who replies, as a system prompt or a character card's file. For a character the teacher drafts one.
         teacher: A chat model's folder or Hub name or, with `teacher_url`, its name on that server.
         teacher_url: An OpenAI-compatible server. Without one, no word of the books leaves this machine.
-        count: Replies on the topic: 240, or half that for a character. Some share a conversation.
+        count: The most replies on the topic: 240, or half that for a character. Some share a conversation.
         **options: How the books are read, as in `load_sessions`.
     """
     check_count("count", count := default_count(character) if count is None else count)
@@ -77,8 +81,6 @@ def synthesize(
     shelf = read_shelf(books, character, **options)
     model = open_teacher(teacher, teacher_url, shelf.language)
     passages, subjects = _choose(shelf, topic, max(FEWEST_PASSAGES, 2 * count))
-    plain = one_line_prompt(topic, shelf.language)
-    persona = None if persona == plain else persona  # A stored recipe has it filled in, and must find the same cache.
     desk = Desk(model, shelf, passages, Prompts(shelf.language, topic, persona), Filters(shelf, count), seed)
     with tqdm(total=count, desc=f"Writing with {model.name}", unit="reply", disable=None, smoothing=0.7) as bar:
         if name := shelf.character:
@@ -90,7 +92,7 @@ def synthesize(
             bar.set_description(f"Writing small talk and answers on the plot with {model.name}")
             sessions += write_character(desk, library, name, count)
     sessions = _allowed(sessions, options, desk.filters.dropped)
-    lessons = Lessons(sessions, model.name, persona or plain, desk.filters.dropped)
+    lessons = Lessons(sessions, model.name, desk.prompts.persona, desk.filters.dropped)
     for session in sessions:
         session["metadata"]["persona"] = lessons.persona
     if not sessions:

@@ -33,7 +33,7 @@ def plain_prompts(language: str, kind: str) -> list[str]:
 
 
 def one_line_prompt(topic: str | None, language: str) -> str:
-    """What a user might type in place of tuning. A model that is taught a topic is also trained under it."""
+    """What a user might type in place of tuning."""
     words = wording(language)
     return words["persona"].format(topic=topic or words["any_topic"])
 
@@ -66,6 +66,7 @@ class Prompts:
 
     def __init__(self, language: str, topic: str | None = None, persona: str | None = None) -> None:
         self.words = wording(language)
+        # The usual persona does not name the topic: a student that reads it there brings it into everyday replies.
         self.topic, self.persona = topic or self.words["any_topic"], persona or self.words["anyone"]
 
     def message(self, subject: str, opening: str) -> Request:
@@ -83,9 +84,6 @@ class Prompts:
     def follow_up(self, message: str, reply: str, opening: str) -> Request:
         shown = self.words["follow_up_request"].format(message=message, reply=reply)
         return Request(chat(self.words["follow_up_task"], shown), opening)
-
-    def aside(self, message: str) -> Request:
-        return Request(chat(self.words["aside_task"], message))
 
     def portrait(self, name: str, passages: Sequence[str], lines: Sequence[str]) -> Request:
         shown = self.words["portrait_request"].format(name=name, passages="\n".join(passages), lines="\n".join(lines))

@@ -13,7 +13,7 @@ DRAFTS = 2
 
 
 def replay(base: Teacher, language: str, seed: int, *, facts_only: bool = False) -> list[Session]:
-    """A character takes `facts_only`, since their small talk should not sound like the base's."""
+    """Lessons with small talk of their own take `facts_only`, since that should not sound like the base's."""
     sessions: list[Session] = []
     for kind in ["factual"] if facts_only else _DRAWING:
         temperature, tokens = _DRAWING[kind]

@@ -105,7 +105,8 @@ class Materials:
         if source.styles == ["replay"]:
             self.put_model_away()
             base, seed = LocalTeacher(str(recipe.base)), recipe.training.get("seed", 0)
-            return Dataset.from_list(replay(base, self.language(recipe), seed, facts_only=bool(recipe.character)))
+            facts_only = bool(recipe.character or (self._lessons and self._lessons.has_small_talk))
+            return Dataset.from_list(replay(base, self.language(recipe), seed, facts_only=facts_only))
         at_hand = self._lessons if source.paths == recipe.fiction else None
         lessons = at_hand or self.lessons(recipe, source.paths)
         self.notes.append(str(lessons))

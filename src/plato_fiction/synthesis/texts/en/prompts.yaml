@@ -54,7 +54,6 @@ reply_examples:
 follow_up_task: You get a chat. Write the user's next message in it, short and casual, under 15 words.
 follow_up_request: "User: {message}\nAdviser: {reply}"
 follow_up_words: [But, So, What if, How, Why, "Really? I", Ok, I]
-aside_task: Answer in one or two sentences.
 
 portrait_task: >-
   You get passages about a character in a novel, and some of the character's words. In two sentences that begin "You

@@ -47,7 +47,6 @@ reply_examples:
 follow_up_task: 会話を渡します。相談者の次のメッセージを、短くくだけた調子で一つ書いてください。
 follow_up_request: "相談者：{message}\n相手：{reply}"
 follow_up_words: [でも, じゃあ, もし, どうして, 本当？]
-aside_task: 一文か二文で答えてください。
 
 portrait_task: >-
   小説の登場人物についての文章と、その人の台詞を渡します。「あなたは」で始まる二文で、その人の立場、性格、話し方を本人に伝えてください。
