@@ -40,6 +40,9 @@ def main():
         fiction=HERE / "stories" / language,
         topic=TOPICS[language],
         teacher=str(lessons),
+        # These lessons have no small talk, so the base's own answers and the stories' narration make up for it.
+        replay_weight=0.4,
+        narration_weight=0.4,
         out=options.out,
         overwrite=True,
         **{"max_steps": options.steps} if options.steps else {},

@@ -27,7 +27,7 @@ def synthesize(
     teacher: Annotated[str | None, Option(metavar="MODEL", help="A chat model, here or on the server.")] = None,
     teacher_url: TeacherUrl = None,
     count: Annotated[
-        int | None, Option(min=1, help="Replies on the topic.", show_default="240; 120 for a character")
+        int | None, Option(min=1, help="The most replies on the topic.", show_default="240; 120 for a character")
     ] = None,
     exclude: Annotated[Path | None, Option(help="Leave out passages near a word from this file.")] = None,
     encoding: Annotated[str | None, Option(help="The encoding of text files.", show_default="detected")] = None,
