@@ -62,7 +62,8 @@ class Writer:
             progress(len(new))
         # A character's small talk is written with the rest of their part.
         wanted = len(talks) // EVERY if self._desk.shelf.character else round(SMALL_TALK * len(talks))
-        _join(talks, everyday := self._small_talk(wanted))
+        everyday = self._small_talk(wanted)
+        _join(talks, everyday)
         kept = [talk for talk in talks if talk.turns]
         sessions = [self._desk.session("taught", at, talk.turns, talk.passages) for at, talk in enumerate(kept)]
         return sessions + [self._desk.session(EVERYDAY, at, turns, []) for at, turns in enumerate(everyday)]
@@ -92,7 +93,7 @@ class Writer:
         requests = [self._prompts.reply(chat, each.text, manner) for chat, each in zip(chats, passages, strict=True)]
         drafts = self._desk.ask([request for request in requests for _ in range(DRAFTS)])
         vectors = embed([draft.text for draft in drafts])
-        answers = self._answers(vectors, asked.repeat(DRAFTS, axis=0))
+        answers = self._fit(vectors, asked.repeat(DRAFTS, axis=0))
         talks = []
         for number, (draft, near) in enumerate(zip(drafts, self._on_topic(vectors, REPLY_ON_TOPIC), strict=True)):
             at = number // DRAFTS
@@ -110,7 +111,7 @@ class Writer:
         self._handicaps[best] += _USED
         return self._desk.passages[best]
 
-    def _answers(self, replies: np.ndarray, messages: np.ndarray) -> np.ndarray:
+    def _fit(self, replies: np.ndarray, messages: np.ndarray) -> np.ndarray:
         return (replies * messages).sum(-1) > np.quantile(replies @ self._everyday_vectors.T, ANSWERS, axis=-1)
 
     def _on_topic(self, vectors: np.ndarray, share: float) -> np.ndarray:
@@ -122,13 +123,13 @@ class Writer:
         """Everyday messages, answered in the same voice and without the topic. Otherwise a student keeps the voice for
         messages that look like its lessons, and answers the rest as an assistant."""
         exchanges = []
-        for messages in batched(islice(self._desk.in_turn(self._everyday), count), ROUND, strict=False):
-            manner = self._desk.manner()
+        for places in batched(islice(self._desk.in_turn(range(len(self._everyday))), count), ROUND, strict=False):
+            messages, manner = [self._everyday[at] for at in places], self._desk.manner()
             drafts = self._desk.ask([self._prompts.in_character(message, manner) for message in messages])
-            vectors, asked = embed([draft.text for draft in drafts]), embed(messages)
+            vectors, asked = embed([draft.text for draft in drafts]), self._everyday_vectors[list(places)]
             strays = self._on_topic(vectors, REPLY_ON_TOPIC) & ~self._on_topic(asked, REPLY_ON_TOPIC)
             for message, draft, answers, astray in zip(
-                messages, drafts, self._answers(vectors, asked), strays, strict=True
+                messages, drafts, self._fit(vectors, asked), strays, strict=True
             ):
                 if reply := self._filters.reply(draft, message, answers=answers, strays=astray, shown=manner.texts):
                     exchanges.append([message, reply])
@@ -136,7 +137,7 @@ class Writer:
 
 
 def _join(talks: list[_Talk], asides: list[list[str]]) -> None:
-    """Join some pairs of conversations by an everyday exchange, so that a student learns to leave the topic too."""
+    """Join some pairs of conversations by an exchange taken out of `asides`, so a student learns to leave the topic."""
     for first, second in zip(talks[::EVERY], talks[EVERY // 2 :: EVERY], strict=False):
         if asides:
             first.turns += [*asides.pop(), *second.turns]
